@@ -1,0 +1,24 @@
+"""The typed record of an environment, and its files."""
+
+from .files import encode, from_record, load, save, write_atomically
+from .record import FORMAT, Fingerprint, Gap, Library, Package, Result
+from .values import Blind, Few, Sketch, Text, Value
+
+__all__ = [
+    "FORMAT",
+    "Blind",
+    "Few",
+    "Fingerprint",
+    "Gap",
+    "Library",
+    "Package",
+    "Result",
+    "Sketch",
+    "Text",
+    "Value",
+    "encode",
+    "from_record",
+    "load",
+    "save",
+    "write_atomically",
+]

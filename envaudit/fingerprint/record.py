@@ -1,0 +1,149 @@
+"""A fingerprint: what an environment is, and what it computes. An empty or absent fact is unknown."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ..inspector.libraries import LIBRARIES
+from .values import Value
+
+FORMAT = 1
+
+Status = Literal["ok", "raised", "unsupported", "crashed", "hung"]
+# How a result may be compared: see the table of kinds in docs/verdicts.md.
+Kind = Literal["plain", "golden", "precision", "seeded", "unspecified", "user"]
+
+
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
+    pass
+
+
+class System(Record, frozen=True):
+    os: str = ""
+    release: str = ""
+    kernel: str = ""
+    libc: str = ""
+    machine: str = ""
+    cpu: str = ""
+    cores: int = 0
+    instruction_sets: tuple[str, ...] = ()
+
+
+class Python(Record, frozen=True):
+    version: str = ""
+    implementation: str = ""
+    abi: str = ""
+    compiler: str = ""
+    build: str = ""
+    environment: str = ""
+
+
+class Package(Record, frozen=True):
+    version: str
+    installer: str = ""
+    build: str = ""  # a wheel tag, or conda's build string
+    channel: str = ""
+    digest: str = ""  # of the hashes that an audited wheel came with
+    location: str = ""
+    modules: tuple[str, ...] = ()  # unless its one module has its own name
+    imports_from: str = ""  # unless that is `location`
+    hides: tuple[tuple[str, str], ...] = ()  # the version and location of each other copy
+    over_conda: str = ""  # the conda package that this one overwrote
+
+
+class Damage(Record, frozen=True):
+    count: int
+    examples: tuple[str, ...]
+
+
+class Library(Record, frozen=True):
+    """An audited library as it was loaded."""
+
+    version: str = ""
+    location: str = ""
+    native: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()
+
+
+class TorchBuilt(Record, frozen=True):
+    version: str = ""
+    commit: str = ""
+    cuda: str = ""
+    hip: str = ""
+    xpu: str = ""
+
+
+class TorchLoaded(Record, frozen=True):
+    blas: str = ""
+    mkl: str = ""
+    onednn: str = ""
+    openmp: str = ""
+    compiler: str = ""
+    cpu_capability: str = ""
+    cudnn_built: str = ""
+    cudnn_loaded: str = ""
+    nccl: str = ""
+    architectures: tuple[str, ...] = ()
+    devices: dict[str, str] = {}
+    device_error: str = ""
+    numpy_error: str = ""
+    settings: dict[str, str] = {}
+
+
+class Gpu(Record, frozen=True):
+    name: str
+    capability: str = ""
+    memory_mib: int = 0
+    mig: bool = False
+
+
+class Nvidia(Record, frozen=True):
+    driver: str = ""
+    cuda: str = ""  # the newest that the driver supports
+    gpus: tuple[Gpu, ...] = ()
+    error: str = ""
+
+
+class Gap(Record, frozen=True, array_like=True):
+    """How far one part of a result lay from something that it should equal."""
+
+    against: str
+    part: str
+    dtype: str
+    size: float
+
+
+class Result(Record, frozen=True):
+    call: str
+    kind: Kind = "plain"
+    status: Status = "ok"
+    reason: str = ""
+    witness: str = ""
+    values: dict[str, Value] = {}
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def broke(self) -> bool:
+        """A golden model has no reason to raise, so there an exception is a breakdown and not a behaviour."""
+        return self.status in ("crashed", "hung") or (self.status == "raised" and self.kind in ("golden", "precision"))
+
+
+class Fingerprint(Record, frozen=True):
+    envaudit: int  # the format's version
+    depth: Literal["facts", "default", "deep"]
+    only: tuple[str, ...] = ()
+    system: System = System()
+    python: Python = Python()
+    settings: dict[str, str] = {}
+    torch_built: TorchBuilt | None = None
+    torch_loaded: TorchLoaded | None = None
+    nvidia: Nvidia | None = None
+    packages: dict[str, Package] = {}
+    damaged: dict[str, Damage] = {}
+    libraries: dict[str, Library] = {}
+    results: dict[str, dict[str, Result]] = {}  # by device, then by probe id
+
+    def package_of(self, library: str) -> str:
+        """The name under which the library that starts a probe id is installed here."""
+        names = LIBRARIES[library].packages if library in LIBRARIES else (library,)
+        return next((name for name in names if name in self.packages), names[0])

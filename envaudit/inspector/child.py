@@ -1,0 +1,115 @@
+"""An inspector process as its parent sees it. Threads drain its pipes, because Windows cannot select on them."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from queue import SimpleQueue
+from threading import Thread
+from typing import Callable, Sequence
+
+from .wire import BOOTSTRAP, write_all
+
+_PR_SET_PDEATHSIG = 1
+_BATCHING_PAUSE = 0.005  # waking up for every single event would cost more than most probes do
+
+
+class Child:
+    """Puts `(self, lines)` on the inbox as output arrives, and `(self, None)` when it ends."""
+
+    def __init__(self, inbox: SimpleQueue[tuple[Child, list[bytes] | None]], output: int, errors: int) -> None:
+        self._stderr = b""
+        self._stderr_reader = Thread(target=self._keep_stderr, args=(errors,), daemon=True)
+        self._stderr_reader.start()
+        Thread(target=self._forward, args=(output, inbox), daemon=True).start()
+
+    def stop(self) -> int:
+        """Kill the process if it still runs, and return its exit status, negative for a signal."""
+        raise NotImplementedError
+
+    def last_words(self) -> str:
+        self._stderr_reader.join(1)
+        return self._stderr.decode(errors="replace").strip().rpartition("\n")[2].strip()
+
+    def _forward(self, output: int, inbox: SimpleQueue[tuple[Child, list[bytes] | None]]) -> None:
+        rest = b""
+        for chunk in iter(lambda: os.read(output, 1 << 20), b""):
+            *lines, rest = (rest + chunk).split(b"\n")
+            inbox.put((self, lines))
+            time.sleep(_BATCHING_PAUSE)
+        os.close(output)
+        inbox.put((self, None))
+
+    def _keep_stderr(self, errors: int) -> None:
+        for chunk in iter(lambda: os.read(errors, 1 << 16), b""):
+            self._stderr = (self._stderr + chunk)[-4096:]
+        os.close(errors)
+
+
+class Spawned(Child):
+    def __init__(self, inbox: SimpleQueue[tuple[Child, list[bytes] | None]], command: Sequence[str], payload: bytes):
+        import subprocess
+
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
+        )
+        stdin, output, errors = self._process.stdin, self._process.stdout, self._process.stderr
+        assert stdin and output and errors
+        with output, errors:
+            super().__init__(inbox, os.dup(output.fileno()), os.dup(errors.fileno()))
+        self._stdin = stdin
+        # The payload is larger than a pipe's buffer, and a target may hang before it reads.
+        self._writer = Thread(target=self._feed, args=(payload,), daemon=True)
+        self._writer.start()
+
+    @staticmethod
+    def python(executable: str) -> list[str]:
+        return [executable, "-c", BOOTSTRAP]
+
+    def _feed(self, payload: bytes) -> None:
+        with suppress(OSError):  # it died early, which its output will tell
+            write_all(self._stdin.fileno(), payload)
+
+    def stop(self) -> int:
+        self._process.kill()
+        status = self._process.wait()
+        self._writer.join(1)
+        self._stdin.close()
+        return status
+
+
+class Forked(Child):
+    """Shares its parent's imports. Linux only, and only before any parallel or accelerator work."""
+
+    def __init__(self, inbox: SimpleQueue[tuple[Child, list[bytes] | None]], work: Callable[[], None]) -> None:
+        import ctypes
+
+        (output, stdout), (errors, stderr) = os.pipe(), os.pipe()
+        self._pid = os.fork()
+        if self._pid == 0:
+            try:
+                ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+                os.dup2(stdout, 1)
+                os.dup2(stderr, 2)
+                work()
+            except BaseException as error:
+                print(repr(error), file=sys.stderr, flush=True)
+            finally:
+                os._exit(1)
+        os.close(stdout)
+        os.close(stderr)
+        super().__init__(inbox, output, errors)
+
+    def stop(self) -> int:
+        os.kill(self._pid, signal.SIGKILL)
+        status = os.waitpid(self._pid, 0)[1]
+        return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+
+def describe_exit(status: int) -> str:
+    with suppress(ValueError):
+        return "killed by " + signal.Signals(-status).name
+    return f"exited with status {status}"

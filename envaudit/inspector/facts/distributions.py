@@ -1,0 +1,48 @@
+"""Finds installed Python distributions. importlib.metadata would do, but Python 3.7 lacks it."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from functools import lru_cache
+from typing import NamedTuple
+
+from .files import list_folder, read_text
+
+
+class Distribution(NamedTuple):
+    name: str
+    version: str
+    metadata: str  # the path of its .dist-info or .egg-info
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.metadata)
+
+    def read(self, file: str) -> str:
+        return read_text(self.metadata, file)
+
+
+def normalise(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+@lru_cache(maxsize=None)
+def find_all() -> dict[str, list[Distribution]]:
+    """Every copy of each distribution, in the order of sys.path."""
+    found: dict[str, list[Distribution]] = {}
+    for folder in dict.fromkeys(map(os.path.realpath, sys.path)):
+        for entry in list_folder(folder):
+            # pip leaves ~name folders behind when it is interrupted.
+            if entry.endswith((".dist-info", ".egg-info", "EGG-INFO")) and not entry.startswith("~"):
+                distribution = _read(os.path.join(folder, entry))
+                if distribution:
+                    found.setdefault(distribution.name, []).append(distribution)
+    return found
+
+
+def _read(metadata: str) -> Distribution | None:
+    text = read_text(metadata, "METADATA") or read_text(metadata, "PKG-INFO") or read_text(metadata)
+    name, version = (re.search(rf"^{field}: *(\S+)", text, re.MULTILINE) for field in ("Name", "Version"))
+    return Distribution(normalise(name.group(1)), version.group(1), metadata) if name and version else None

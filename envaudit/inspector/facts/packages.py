@@ -1,0 +1,101 @@
+"""Every package: who installed it, which build it is, and where it really imports from."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from hashlib import blake2b
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from typing import Any
+
+from ..libraries import AUDITED_PACKAGES, LIBRARIES
+from ..privacy import place
+from . import conda
+from .distributions import Distribution, find_all, normalise
+from .files import list_folder
+
+_TOP_LEVEL = re.compile(r"^([A-Za-z_]\w*)(?:/__init__\.py|\.py|\.[\w.-]*(?:so|pyd)),", re.MULTILINE)
+# Scripts hold the interpreter's path, and installers each write their own metadata.
+_SHIPPED_FILE = re.compile(r"^(?!\.\./|bin/|[^/]+\.dist-info/)[^\n]+,sha256=[^\n]+", re.MULTILINE)
+_INSTALLERS = {"pip": "pip", "uv": "uv", "conda": "conda", "debian": "system", "rpm": "system", "dpkg": "system"}
+
+
+def packages() -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    claims: dict[str, tuple[dict[str, Any], set[str]]] = {}
+    for name, package in conda.installed(sys.prefix).items():
+        channel, folders = conda.details(package)
+        record = {"version": package.version, "installer": "conda", "build": package.build, "channel": channel}
+        for folder in folders:
+            claims.setdefault(normalise(re.split(r"-\d|\.egg-info", folder)[0]), (record, set()))[1].add(folder)
+        # conda's pytorch is known by its metadata as torch, and is listed under that name alone.
+        if not folders and name != "python":
+            found[normalise(name)] = record
+    for name, copies in find_all().items():
+        found[name] = _describe(copies, *claims.get(name, ({}, set())))
+    return {name: {key: value for key, value in record.items() if value} for name, record in sorted(found.items())}
+
+
+def _describe(copies: list[Distribution], conda_record: dict[str, Any], conda_folders: set[str]) -> dict[str, Any]:
+    # A conda package may leave its metadata behind under a pip install, in the same folder.
+    first = min(
+        (copy for copy in copies if copy.folder == copies[0].folder),
+        key=lambda copy: os.path.basename(copy.metadata) in conda_folders,
+    )
+    installer, location = _installer(first), place(first.folder)
+    modules = _modules(first)
+    record = {
+        "version": first.version,
+        "installer": installer,
+        "build": " ".join(sorted(re.findall(r"^Tag: *(\S+)", first.read("WHEEL"), re.MULTILINE))[:1]),
+        "location": location,
+        "modules": modules if modules != [first.name.replace("-", "_")] else [],
+        "imports_from": _imports_from(first, modules, installer),
+        "hides": [[copy.version, place(copy.folder)] for copy in copies if copy.version != first.version or copy.folder != first.folder],
+    }
+    if conda_record and location.startswith("<env>"):
+        if os.path.basename(first.metadata) in conda_folders and installer not in ("pip", "uv", "editable"):
+            return {**record, **conda_record, "version": first.version}
+        record["over_conda"] = "{version} {build}".format(**conda_record)
+    if first.name in AUDITED_PACKAGES and installer != "conda":
+        shipped = sorted(_SHIPPED_FILE.findall(first.read("RECORD")))
+        record["digest"] = blake2b("\n".join(shipped).encode(), digest_size=6).hexdigest() if shipped else ""
+    return record
+
+
+def _installer(distribution: Distribution) -> str:
+    named = distribution.read("INSTALLER").strip().lower()
+    in_site = distribution.folder.endswith(("-packages", ".egg"))
+    if named != "conda" and re.search(r'"editable":\s*true', distribution.read("direct_url.json")):
+        return "editable"
+    if named:
+        return _INSTALLERS.get(named) or re.split(r"\W", named)[0]
+    if not in_site and distribution.metadata.endswith(".egg-info"):
+        return "editable"  # setup.py develop
+    return "system" if distribution.folder.startswith(("/usr/lib", "/System")) else "unknown"
+
+
+def _modules(distribution: Distribution) -> list[str]:
+    """Its top-level modules, the main one first."""
+    if distribution.name in AUDITED_PACKAGES:
+        return [LIBRARIES[AUDITED_PACKAGES[distribution.name]].module.split(".")[0]]
+    names = distribution.read("top_level.txt").split() or _TOP_LEVEL.findall(distribution.read("RECORD"))
+    own = distribution.name.replace("-", "_")
+    public = sorted({name for name in names if name.isidentifier() and not name.startswith(("_", "test", "doc", "example"))})
+    return [own] if own in public else public[:4]
+
+
+def _imports_from(distribution: Distribution, modules: list[str], installer: str) -> str:
+    """The folder from which its main module would be imported, if that is not the metadata's folder."""
+    if not modules:
+        return ""
+    # Only an editable install needs the finders that packages add, and those may run anything.
+    spec = find_spec(modules[0]) if installer == "editable" and modules[0] not in sys.modules else PathFinder.find_spec(modules[0])
+    if not spec or not spec.origin or not spec.has_location:
+        return ""
+    folder = os.path.dirname(spec.origin)
+    folder = os.path.realpath(os.path.dirname(folder) if spec.submodule_search_locations else folder)
+    is_backport = "os.py" in list_folder(folder) if folder != distribution.folder else False
+    return "" if folder == distribution.folder or is_backport else place(folder)

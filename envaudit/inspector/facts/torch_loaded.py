@@ -1,0 +1,106 @@
+"""What torch says of itself once imported. This opens the accelerators, so the process must not fork afterwards."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from functools import lru_cache
+from typing import Any
+
+import torch
+
+from ..measure import describe
+from ..privacy import scrub
+
+_SETTINGS = """
+    get_default_dtype() get_num_threads() are_deterministic_algorithms_enabled() is_grad_enabled()
+    is_autocast_enabled() is_autocast_cpu_enabled()
+    backends.mkldnn.enabled backends.mkldnn.deterministic
+    backends.cudnn.enabled backends.cudnn.benchmark backends.cudnn.deterministic
+    backends.cuda.matmul.allow_fp16_reduced_precision_reduction backends.cuda.matmul.allow_fp16_accumulation
+    backends.cuda.matmul.allow_bf16_reduced_precision_reduction backends.cuda.fp16_bf16_reduction_math_sdp_allowed()
+    backends.cuda.flash_sdp_enabled() backends.cuda.mem_efficient_sdp_enabled() backends.cuda.math_sdp_enabled()
+    backends.cuda.cudnn_sdp_enabled() backends.cuda.preferred_blas_library() backends.cuda.preferred_linalg_library()
+"""
+# Once the newer attributes have been set, reading the older ones can raise.
+_OLD_PRECISION = "backends.cuda.matmul.allow_tf32 backends.cudnn.allow_tf32 get_float32_matmul_precision()"
+_NEW_PRECISION = """
+    backends.fp32_precision backends.cuda.matmul.fp32_precision backends.cudnn.conv.fp32_precision
+    backends.cudnn.rnn.fp32_precision backends.mkldnn.matmul.fp32_precision backends.mkldnn.conv.fp32_precision
+"""
+_CONFIG_PATTERNS = {
+    "blas": r"BLAS_INFO=(\w+)",
+    "mkl": r"Math Kernel Library Version (\S+)",
+    "onednn": r"(?:MKL-DNN|oneDNN) v(\S+)",
+    "openmp": r"- OpenMP (\d+)",
+    "compiler": r"- ((?:GCC|clang|MSVC) \S+)",
+    "cpu_capability": r"CPU capability usage: (.+)",
+    "cudnn_built": r"CUDNN_VERSION=([\d.]+)",
+}
+
+
+def torch_loaded() -> dict[str, Any]:
+    config = torch.__config__.show()
+    matches = {name: re.search(pattern, config) for name, pattern in _CONFIG_PATTERNS.items()}
+    facts: dict[str, Any] = {name: match.group(1) for name, match in matches.items() if match}
+    precision = _NEW_PRECISION if hasattr(torch.backends, "fp32_precision") else _OLD_PRECISION
+    settings = {"torch." + name: _ask(name) for name in (_SETTINGS + precision).split()}
+    settings["flush denormals"] = (torch.tensor([1e-39], dtype=torch.float32, device="cpu") * 1).item() == 0
+    facts["settings"] = {name: str(value) for name, value in settings.items() if value is not None}
+    facts["devices"], facts["device_error"] = _devices()
+    facts["numpy_error"] = _numpy_error()
+    if torch.version.cuda or getattr(torch.version, "hip", None):
+        facts["cudnn_built"] = _dotted(_ask("_C._cudnn.getCompileVersion()")) or facts.get("cudnn_built", "")
+        facts["cudnn_loaded"] = _dotted(_ask("_C._cudnn.getRuntimeVersion()"))
+        facts["nccl"] = _dotted(_ask("cuda.nccl.version()"))
+        facts["architectures"] = (_ask("_C._cuda_getArchFlags()") or "").split()
+    return facts
+
+
+def accelerators() -> list[str]:
+    return list(_devices()[0])
+
+
+def _ask(expression: str) -> Any:
+    """None where this version or build has no such thing."""
+    try:
+        return eval("torch." + expression)
+    except Exception:
+        return None
+
+
+def _dotted(version: Any) -> str:
+    return ".".join(map(str, version)) if isinstance(version, tuple) else str(version or "")
+
+
+def _numpy_error() -> str:
+    try:
+        torch.zeros(1, device="cpu").numpy()
+    except Exception as error:
+        return describe(error)
+    return ""
+
+
+@lru_cache(maxsize=None)
+def _devices() -> tuple[dict[str, str], str]:
+    """The accelerators that really compute, and why any other does not. Being available proves nothing."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        candidates = [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
+    problem = scrub(str(caught[0].message).partition("\n")[0]) if caught and not candidates else ""
+    working = {}
+    for device in candidates + (["mps"] if _ask("backends.mps.is_available()") else []):
+        try:
+            (torch.ones(8, device=device) + 1).tolist()
+            working[device] = _name(device)
+        except Exception as error:
+            problem = f"{device}: {describe(error)}"
+    return working, problem
+
+
+def _name(device: str) -> str:
+    if device == "mps":
+        return _ask("backends.mps.get_name()") or "Apple GPU"
+    properties = torch.cuda.get_device_properties(device)
+    architecture = getattr(properties, "gcnArchName", "") if getattr(torch.version, "hip", None) else ""
+    return f"{properties.name} ({architecture or f'sm_{properties.major}{properties.minor}'})"

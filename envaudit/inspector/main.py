@@ -1,0 +1,79 @@
+"""The life of an inspector process: the root plans and supervises, and each worker runs one job."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+import warnings
+from threading import Thread, Timer
+from typing import Any
+
+from .child import Child, Forked, Spawned
+from .plan import Job, Request, plan
+from .supervisor import Worker, supervise
+from .wire import DONE, Channel, payload
+
+HARD_DEADLINE = 4 * 3600
+
+
+class Inspector:
+    def __init__(self, sources: dict[str, str], request: Request) -> None:
+        self.sources = sources
+        self.request = request
+        self.running: dict[Child, Worker] = {}
+        # A fork hangs after a parallel op, and start-up code that imported torch may have run one.
+        self.forks = sys.platform == "linux" and "torch" not in sys.modules
+
+    def work(self, job: Job | None) -> None:
+        channel = Channel()
+        self.running = {}
+        if job is None:
+            jobs = plan(self.request, self.forks)
+        else:
+            from .steps import Steps
+
+            jobs = Steps(job, self.request, channel).run()
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        # The root's jobs are few and mostly wait for imports. Any step's own allowance runs out before the patience.
+        lanes = min(cores, 8) + (job is None)
+        supervise(jobs, self.start, channel, self.running, lanes, patience=2 * self.request.slow_timeout)
+        channel.send(DONE)
+        os._exit(0)  # tearing torch down takes longer than all its probes
+
+    def start(self, inbox: Any, job: Job) -> Child:
+        if self.forks:
+            return Forked(inbox, lambda: self.work(job))
+        return Spawned(inbox, Spawned.python(sys.executable), payload(self.sources, self.request, job))
+
+    def leave_with_parent(self) -> None:
+        # On Windows, loading a DLL blocks while a thread reads descriptor 0, so the thread gets a copy.
+        stdin = os.dup(0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+        def wait() -> None:
+            while os.read(stdin, 1024):
+                pass
+            self.leave()
+
+        deadline = Timer(HARD_DEADLINE, self.leave)
+        deadline.daemon = True
+        deadline.start()
+        Thread(target=wait, daemon=True).start()
+
+    def leave(self) -> None:
+        try:
+            for child in list(self.running):
+                child.stop()
+        finally:
+            os._exit(1)
+
+
+def main(sources: dict[str, str], request: list[Any], job: list[Any] | None) -> None:
+    gc.disable()  # collecting costs a quarter of torch's import time, and these processes are short-lived
+    warnings.simplefilter("ignore")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    inspector = Inspector(sources, Request(*request))
+    inspector.leave_with_parent()
+    inspector.work(Job(*job) if job else None)

@@ -1,0 +1,97 @@
+"""Runs a probe, checks it against its reference and itself, and says how it ended."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from functools import reduce
+from importlib import import_module
+from typing import Any, Iterator
+
+from .distance import FAR, relative_gap
+from .parts import Part, split
+from .privacy import scrub
+from .probe import Probe, Setup
+from .summary import blind, summarise
+
+# The ways in which libraries say "not here": that is an absent function, not another result.
+_UNSUPPORTED = re.compile(
+    r"not implemented for|not (?:currently |yet )?(?:implemented|supported)|(?:does not|doesn't) support|unsupported"
+    r"|unexpected keyword argument|invalid keyword argument|takes no keyword arguments|invalid combination of arguments"
+    r"|could not create a primitive|no available kernel|no viable backend|only supported on|out of memory",
+    re.IGNORECASE,
+)
+_ABSENT_ATTRIBUTE = re.compile(r"(?!'NoneType').*has no attribute")
+
+
+def describe(error: BaseException) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return scrub(f"{type(error).__name__}: {first_line}")
+
+
+def run(probe: Probe, setup: Setup) -> dict[str, Any]:
+    try:
+        parts = split(setup.evaluate(probe.run))
+    except BaseException as error:  # Rust's panics are not Exceptions
+        _exit_if_cuda_is_poisoned(error)
+        return {"status": "unsupported" if _is_unsupported(error) else "raised", "reason": describe(error)}
+    result: dict[str, Any] = {"values": {name: summarise(part) for name, part in parts.items()}}
+    for against, check in probe.checks.items():
+        try:
+            expected = split(setup.evaluate(check))
+        except Exception as error:  # float64 or a strided input may be refused, and refusing is not being wrong
+            _exit_if_cuda_is_poisoned(error)
+            continue
+        result.setdefault("gaps", []).extend([against, *gap] for gap in _record_gaps(parts, expected))
+    return result
+
+
+def run_user_probe(name: str) -> dict[str, Any]:
+    """An exception's text may quote the user's data, so only its type is kept."""
+    module, _, function = name.partition(":")
+    try:
+        probe: Any = reduce(getattr, function.split("."), import_module(module))
+    except BaseException as error:
+        return {"status": "crashed", "reason": f"{type(error).__name__} while importing it"}
+    try:
+        return {"values": {label: blind(part) for label, part in split(probe(), private=True).items()}}
+    except BaseException as error:
+        return {"status": "raised", "reason": type(error).__name__}
+
+
+def _record_gaps(parts: dict[str, Part], expected: dict[str, Part]) -> Iterator[tuple[str, str, float]]:
+    """The parts that set a new record, among which is the first part beyond any bound that a reader may apply."""
+    records: dict[str, float] = {}
+    for name, part in parts.items():
+        gap = _gap(part, expected.get(name))
+        if gap > records.get(part.dtype, 0.0):
+            records[part.dtype] = gap
+            yield name, part.dtype, float(f"{gap:.2g}")
+
+
+def _gap(part: Part, other: Part | None) -> float:
+    if other is None or part.shape != other.shape:
+        return FAR
+    if part.content == other.content:
+        return 0.0
+    if isinstance(part.content, str) or isinstance(other.content, str):
+        return FAR
+    return relative_gap(part.content, other.content)
+
+
+def _is_unsupported(error: BaseException) -> bool:
+    if isinstance(error, AttributeError):
+        return bool(_ABSENT_ATTRIBUTE.match(str(error)))
+    return isinstance(error, (ImportError, NotImplementedError)) or bool(_UNSUPPORTED.search(str(error)))
+
+
+def _exit_if_cuda_is_poisoned(error: BaseException) -> None:
+    """After an illegal access every CUDA call fails, so die here and let the next probe have a new process."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized() and "out of memory" not in str(error):
+        try:
+            torch.cuda.synchronize()
+        except RuntimeError:
+            print(describe(error), file=sys.stderr, flush=True)
+            os._exit(1)

@@ -1,0 +1,89 @@
+"""What was asked for, and how that is divided among processes."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from fnmatch import fnmatchcase
+from importlib.util import find_spec
+from typing import NamedTuple, Sequence
+
+from .libraries import LIBRARIES
+
+CPU, ACCELERATORS = "cpu", "accelerators"
+FACTS, USER = "", "user"  # two jobs that audit no library
+# Precision is measured under the user's settings, so it runs before any other family makes them strict.
+FIRST_FAMILY = "torch_precision"
+
+
+class Request(NamedTuple):
+    depth: str  # facts, default or deep
+    only: Sequence[str]
+    timeout: float
+    user_probes: Sequence[str]
+    families: Sequence[str]  # the modules of `probes/`
+
+    @property
+    def slow_timeout(self) -> float:
+        """For imports and facts: a cold network disk can take minutes."""
+        return 5 * self.timeout
+
+    def wants(self, probe: str) -> bool:
+        return not self.only or any(fnmatchcase(probe, glob) or probe.startswith(glob + ".") for glob in self.only)
+
+    def may_want(self, library: str) -> bool:
+        heads = [re.split(r"[*?[]", glob)[0] for glob in self.only]
+        return not heads or any((library + ".").startswith(head) or head.startswith(library + ".") for head in heads)
+
+
+class Job(NamedTuple):
+    """One process: import a library, run `(family, where)` stages, then fork a worker for each of `forks`."""
+
+    library: str
+    stages: Sequence[Sequence[str]] = ()
+    forks: Sequence[Job] = ()
+    tried: Sequence[str] = ()  # steps that an earlier process has dealt with
+    fatal: Sequence[str] = ()  # those of them that killed it
+
+
+def step_key(path: Sequence[str]) -> str:
+    return " ".join(path)
+
+
+def plan(request: Request, can_fork: bool) -> list[Job]:
+    if request.depth == "facts":
+        return [Job(FACTS)]
+    jobs = {
+        key: Job(key, [(family, CPU) for family in request.families if family.split("_")[0] == key])
+        for key, library in LIBRARIES.items()
+        if request.may_want(key) and (request.depth == "deep" or not library.deep_only) and _is_installed(key)
+    }
+    torch = [_torch_job(jobs.pop("torch"), jobs.pop("torchvision", None), can_fork)] if "torch" in jobs else []
+    on_numpy = [jobs.pop(key) for key in list(jobs) if LIBRARIES[key].on_numpy and can_fork and _is_installed("numpy")]
+    data = [Job("numpy", forks=on_numpy)] if on_numpy else []
+    user = [Job(USER)] if request.user_probes else []
+    everything = [*torch, *data, Job(FACTS), *user, *jobs.values()]
+    return everything if can_fork else [part for job in everything for part in (job._replace(forks=()), *job.forks)]
+
+
+def _torch_job(job: Job, torchvision: Job | None, can_fork: bool) -> Job:
+    families = sorted((family for family, _ in job.stages), key=lambda family: family != FIRST_FAMILY)
+    extra = [torchvision] if torchvision else []
+    if not can_fork:
+        return Job("torch", [(family, where) for family in families for where in (CPU, ACCELERATORS)], extra)
+    # One process takes all accelerators, because each CUDA context costs seconds and GPU memory.
+    accelerators = Job("torch", [(family, ACCELERATORS) for family in families])
+    return Job("torch", forks=[*extra, accelerators, *(Job("torch", [(family, CPU)]) for family in families)])
+
+
+def _is_installed(key: str) -> bool:
+    """Metadata counts even without a module: a library that should import and does not is a result."""
+    library = LIBRARIES[key]
+    module = library.module.split(".")[0]
+    spec = None if module in sys.modules else find_spec(module)
+    if module in sys.modules or (spec and spec.origin):
+        return True
+    prefixes = tuple(package.replace("-", "_") + "-" for package in library.packages)
+    folders = [entry for entry in sys.path if os.access(entry, os.R_OK) and os.path.isdir(entry)]
+    return any(name.lower().startswith(prefixes) and name.endswith("-info") for entry in folders for name in os.listdir(entry))

@@ -1,0 +1,133 @@
+"""Runs one job's steps in this process, announcing each so that the supervisor knows what to blame."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+from typing import Any, Callable
+
+from . import measure
+from .facts.native import loaded_libraries
+from .libraries import LIBRARIES
+from .plan import ACCELERATORS, FACTS, FIRST_FAMILY, USER, Job, Request, step_key
+from .privacy import place
+from .probe import Setup, Target
+from .wire import DATA, STARTED, Channel
+
+# Workers share the cores, and OpenMP's default of spinning would starve them. Neither variable changes a result.
+_POLITE_THREADS = {"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "4"}
+
+
+class Steps:
+    def __init__(self, job: Job, request: Request, channel: Channel) -> None:
+        self.job = job
+        self.request = request
+        self.channel = channel
+        self.tried = set(job.tried)
+        self.fatal = set(job.fatal)
+        self.accelerators: list[str] | None = None
+
+    def run(self) -> list[Job]:
+        """Do this job's own work, and return the jobs to fork from it."""
+        if self.job.library == FACTS:
+            self.gather_facts()
+        elif self.job.library == USER:
+            self.run_user_probes()
+        elif self.import_library():
+            for family, where in self.job.stages:
+                for device in self.find_accelerators() if where == ACCELERATORS else [where]:
+                    self.run_family(family, device)
+            if self.job.stages:
+                self.record_loaded()
+        return [job._replace(tried=list(self.tried), fatal=list(self.fatal)) for job in self.job.forks]
+
+    def step(self, path: list[str], header: dict[str, str], seconds: float, work: Callable[[], dict[str, Any]]) -> Any:
+        if step_key(path) in self.tried:
+            return None
+        self.tried.add(step_key(path))
+        self.channel.send(STARTED, path, header, seconds)
+        result = work()
+        self.channel.send(DATA, path, {**header, **result} if result else None)
+        return result
+
+    def fact(self, name: str, gather: Callable[[], object]) -> None:
+        """A fact leaves a result behind only when it could not be gathered."""
+
+        def work() -> dict[str, Any]:
+            try:
+                value = gather()
+            except Exception as error:
+                return {"status": "crashed", "reason": measure.describe(error)}
+            self.channel.send(DATA, [name], value)
+            return {}
+
+        self.step(["results", "cpu", f"facts.{name}"], {"call": f"reading the {name} facts"}, self.request.slow_timeout, work)
+
+    def gather_facts(self) -> None:
+        from .facts import GATHERERS
+
+        for name, module in GATHERERS.items():
+            if name != "damaged" or self.request.depth == "deep":
+                self.fact(name, import_module(f".facts.{module}", __package__).__dict__[name])
+
+    def import_library(self) -> bool:
+        key, module = self.job.library, LIBRARIES[self.job.library].module
+        path = ["results", "cpu", f"{key}.import"]
+        for name, value in _POLITE_THREADS.items():
+            os.environ.setdefault(name, value)
+
+        def work() -> dict[str, Any]:
+            try:
+                import_module(module)
+            except BaseException as error:
+                self.fatal.add(step_key(path))
+                return {"status": "crashed", "reason": measure.describe(error)}
+            return {"status": "ok"}
+
+        self.step(path, {"call": f"import {module}"}, self.request.slow_timeout, work)
+        return step_key(path) not in self.fatal and work()["status"] == "ok"
+
+    def find_accelerators(self) -> list[str]:
+        from .facts import torch_loaded
+
+        if self.accelerators is None:
+            self.fact("torch_loaded", torch_loaded.torch_loaded)
+            self.accelerators = [] if "results cpu facts.torch_loaded" in self.fatal else torch_loaded.accelerators()
+        return self.accelerators
+
+    def record_loaded(self) -> None:
+        if self.job.library == "torch" and self.accelerators is None:
+            return  # the process that opened the accelerators has the full picture
+        module = sys.modules[LIBRARIES[self.job.library].module.split(".")[0]]
+        file = getattr(module, "__file__", None)
+        loaded = {
+            "version": str(getattr(module, "__version__", "")),
+            "location": place(os.path.dirname(file)) if file else "",
+            "native": loaded_libraries(),
+            "imports": _third_party_modules(),
+        }
+        self.channel.send(DATA, ["libraries", self.job.library], loaded)
+
+    def run_family(self, family: str, device: str) -> None:
+        module = import_module(f".probes.{family}", __package__)
+        setup = Setup(module.SETUP)
+        if self.job.library == "torch" and family != FIRST_FAMILY:
+            from .probes.precision import use_strict_settings
+
+            use_strict_settings()
+        for probe in module.probes(Target(device, deep=self.request.depth == "deep")):
+            if self.request.wants(probe.id):
+                path = ["results", device, probe.id]
+                self.step(path, probe.header(), self.request.timeout, lambda: measure.run(probe, setup))  # noqa: B023
+
+    def run_user_probes(self) -> None:
+        sys.path.append(os.getcwd())  # last, so that the project's own modules are found but shadow nothing
+        for name in self.request.user_probes:
+            path, header = ["results", "cpu", f"user.{name}"], {"call": f"{name}()", "kind": "user"}
+            self.step(path, header, self.request.slow_timeout, lambda: measure.run_user_probe(name))  # noqa: B023
+
+
+def _third_party_modules() -> list[str]:
+    files = {name: getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if "." not in name}
+    return sorted(name for name, file in files.items() if isinstance(file, str) and "-packages" in file)

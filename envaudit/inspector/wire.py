@@ -1,0 +1,43 @@
+"""What passes between a parent and an inspector process.
+
+In, on stdin: the loader's source, then one JSON line with all sources and the request. stdin then stays open, and the
+child exits when it closes. Out, on a private copy of stdout, one marked line per event:
+
+    STARTED [path, header, seconds]   a step begins, and may take this long
+    DATA    [path, value]             store the value at this path of the fingerprint
+    DONE                              the process has nothing more to do
+"""
+
+from __future__ import annotations
+
+import json
+import os
+
+BOOTSTRAP = "import sys;exec(eval(sys.stdin.readline()))"
+STARTED, DATA, DONE = b"@envaudit:S", b"@envaudit:D", b"@envaudit:E"
+MARK_LENGTH = len(DATA)
+
+
+def payload(sources: dict[str, str], request: object, job: object = None) -> bytes:
+    message = json.dumps({"sources": sources, "request": request, "job": job})
+    return f"{sources['_envaudit/loader.py']!a}\n{message}\n".encode()
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+class Channel:
+    """Takes stdout for events and points descriptor 1 at stderr, so that nothing a library prints can corrupt them."""
+
+    def __init__(self) -> None:
+        self.descriptor = os.dup(1)
+        os.dup2(2, 1)
+        self.relay([b""])  # ends any line that start-up code left open
+
+    def send(self, mark: bytes, *content: object) -> None:
+        self.relay([mark + json.dumps(content, separators=(",", ":")).encode()])
+
+    def relay(self, lines: list[bytes]) -> None:
+        write_all(self.descriptor, b"".join(line + b"\n" for line in lines))
