@@ -11,7 +11,8 @@ from threading import Thread, Timer
 from typing import Any
 
 from .child import Child, Forked, Spawned
-from .plan import Job, Request, plan
+from .plan import Job, Request, lanes, plan
+from .steps import Steps
 from .supervisor import Worker, supervise
 from .wire import DONE, Channel, payload
 
@@ -29,16 +30,9 @@ class Inspector:
     def work(self, job: Job | None) -> None:
         channel = Channel()
         self.running = {}
-        if job is None:
-            jobs = plan(self.request, self.forks)
-        else:
-            from .steps import Steps
-
-            jobs = Steps(job, self.request, channel).run()
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        # The root's jobs are few and mostly wait for imports. Any step's own allowance runs out before the patience.
-        lanes = min(cores, 8) + (job is None)
-        supervise(jobs, self.start, channel, self.running, lanes, patience=2 * self.request.slow_timeout)
+        jobs = plan(self.request, self.forks) if job is None else Steps(job, self.request, channel).run()
+        # One more than the cores, since some jobs are brief. Any step's own allowance runs out before the patience.
+        supervise(jobs, self.start, channel, self.running, lanes() + 1, patience=2 * self.request.slow_timeout)
         channel.send(DONE)
         os._exit(0)  # tearing torch down takes longer than all its probes
 

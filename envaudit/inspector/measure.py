@@ -17,9 +17,10 @@ from .summary import blind, summarise
 
 # The ways in which libraries say "not here": that is an absent function, not another result.
 _UNSUPPORTED = re.compile(
-    r"not implemented for|not (?:currently |yet )?(?:implemented|supported)|(?:does not|doesn't) support|unsupported"
+    r"not implemented for|not (?:currently |yet )?(?:implemented|supported)|(?:does not|doesn't) support|must be either float"
     r"|unexpected keyword argument|invalid keyword argument|takes no keyword arguments|invalid combination of arguments"
-    r"|could not create a primitive|no available kernel|no viable backend|only supported on|out of memory",
+    r"|could not create a primitive|no available kernel|no viable backend|only supported on|out of memory"
+    r"|unsupported (?:dtype|data ?type|scalar|device|type)",
     re.IGNORECASE,
 )
 _ABSENT_ATTRIBUTE = re.compile(r"(?!'NoneType').*has no attribute")
@@ -83,7 +84,7 @@ def _gap(part: Part, other: Part | None) -> float:
 def _is_unsupported(error: BaseException) -> bool:
     if isinstance(error, AttributeError):
         return bool(_ABSENT_ATTRIBUTE.match(str(error)))
-    return isinstance(error, (ImportError, NotImplementedError)) or bool(_UNSUPPORTED.search(str(error)))
+    return isinstance(error, (ImportError, NotImplementedError)) or bool(_UNSUPPORTED.search(describe(error)))
 
 
 def _exit_if_cuda_is_poisoned(error: BaseException) -> None:

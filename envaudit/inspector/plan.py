@@ -43,6 +43,7 @@ class Job(NamedTuple):
     library: str
     stages: Sequence[Sequence[str]] = ()
     forks: Sequence[Job] = ()
+    share: Sequence[int] = (0, 1)  # this process takes the first of every so many subjects
     tried: Sequence[str] = ()  # steps that an earlier process has dealt with
     fatal: Sequence[str] = ()  # those of them that killed it
 
@@ -74,7 +75,12 @@ def _torch_job(job: Job, torchvision: Job | None, can_fork: bool) -> Job:
         return Job("torch", [(family, where) for family in families for where in (CPU, ACCELERATORS)], extra)
     # One process takes all accelerators, because each CUDA context costs seconds and GPU memory.
     accelerators = Job("torch", [(family, ACCELERATORS) for family in families])
-    return Job("torch", forks=[*extra, accelerators, *(Job("torch", [(family, CPU)]) for family in families)])
+    shares = [Job("torch", [(family, CPU) for family in families], share=(lane, lanes())) for lane in range(lanes())]
+    return Job("torch", forks=[*extra, accelerators, *shares])
+
+
+def lanes() -> int:
+    return min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, 6)
 
 
 def _is_installed(key: str) -> bool:

@@ -9,14 +9,12 @@ from typing import Any, Callable
 
 from . import measure
 from .facts.native import loaded_libraries
+from .haste import import_quickly, share_the_cores
 from .libraries import LIBRARIES
 from .plan import ACCELERATORS, FACTS, FIRST_FAMILY, USER, Job, Request, step_key
 from .privacy import place
 from .probe import Setup, Target
 from .wire import DATA, STARTED, Channel
-
-# Workers share the cores, and OpenMP's default of spinning would starve them. Neither variable changes a result.
-_POLITE_THREADS = {"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "4"}
 
 
 class Steps:
@@ -74,12 +72,11 @@ class Steps:
     def import_library(self) -> bool:
         key, module = self.job.library, LIBRARIES[self.job.library].module
         path = ["results", "cpu", f"{key}.import"]
-        for name, value in _POLITE_THREADS.items():
-            os.environ.setdefault(name, value)
+        share_the_cores(urgent=key == "torch")
 
         def work() -> dict[str, Any]:
             try:
-                import_module(module)
+                import_quickly(module)
             except BaseException as error:
                 self.fatal.add(step_key(path))
                 return {"status": "crashed", "reason": measure.describe(error)}
@@ -115,9 +112,12 @@ class Steps:
         if self.job.library == "torch" and family != FIRST_FAMILY:
             from .probes.precision import use_strict_settings
 
-            use_strict_settings()
+            use_strict_settings(threaded=getattr(module, "THREADED", False))
+        lane, lanes = self.job.share
+        subjects: dict[str, int] = {}  # a subject's variants stay together, because they share inputs and references
         for probe in module.probes(Target(device, deep=self.request.depth == "deep")):
-            if self.request.wants(probe.id):
+            turn = subjects.setdefault(".".join(probe.id.split(".")[:3]), len(subjects))
+            if turn % lanes == lane and self.request.wants(probe.id):
                 path = ["results", device, probe.id]
                 self.step(path, probe.header(), self.request.timeout, lambda: measure.run(probe, setup))  # noqa: B023
 

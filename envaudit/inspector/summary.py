@@ -9,6 +9,7 @@ import math
 import struct
 from array import array
 from binascii import b2a_base64
+from bisect import bisect_left
 from functools import lru_cache
 from hashlib import blake2b, shake_128
 from operator import itemgetter
@@ -113,11 +114,15 @@ def _project(values: list[float]) -> list[float]:
 
 @lru_cache(maxsize=256)
 def _pickers(count: int) -> list[Any]:
-    draws = shake_128(b"projections").digest(ROUNDS * count)
-    pickers = []
-    for start in range(ROUNDS):
-        groups = [[-1, -1] for _ in range(2 * BUCKETS)]  # the padding, because itemgetter needs two to give a tuple
-        for index, draw in enumerate(draws[start::ROUNDS]):
-            groups[draw % (2 * BUCKETS)].append(index)
-        pickers += [itemgetter(*group) for group in groups]
-    return pickers
+    groups = _groups(max(1024, 1 << count.bit_length()))
+    # The padding is picked twice, because itemgetter needs two items to give a tuple.
+    return [itemgetter(-1, -1, *group[: bisect_left(group, count)]) for group in groups]
+
+
+@lru_cache(maxsize=None)
+def _groups(count: int) -> list[list[int]]:
+    """The positions that each projection adds, and those that it subtracts. A longer value extends a shorter one's."""
+    groups: list[list[int]] = [[] for _ in range(2 * ROUNDS * BUCKETS)]
+    for index, draw in enumerate(shake_128(b"projections").digest(ROUNDS * count)):
+        groups[index % ROUNDS * 2 * BUCKETS + draw % (2 * BUCKETS)].append(index // ROUNDS)
+    return groups

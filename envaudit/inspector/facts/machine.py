@@ -15,7 +15,7 @@ from . import conda
 from .files import read_text
 
 # Only the instruction sets by which numerical libraries choose kernels.
-_NUMERIC_FEATURE = re.compile(r"sse4_2|avx|fma$|f16c|amx|asimd|neon|sve|sme|bf16|i8mm|fphp|vsx")
+_NUMERIC_FEATURE = re.compile(r"sse4_2|avx|fma$|f16c|amx|asimd|neon|sve|sme(?!p)|bf16|i8mm|fphp|vsx")
 _MACOS_FEATURES = ("avx2_0", "avx512f", "neon", "arm.FEAT_FP16", "arm.FEAT_BF16", "arm.FEAT_I8MM", "arm.FEAT_SME")
 _WINDOWS_FEATURES = {"neon": 19, "sse4_2": 38, "avx": 39, "avx2": 40, "avx512f": 41}  # for IsProcessorFeaturePresent
 

@@ -7,6 +7,7 @@ from typing import Iterable, Iterator, Sequence
 from ..probe import FLOAT64, REPEAT, Probe, Run, Target
 
 FLOATS = ("float32", "bfloat16", "float16")
+NARROW_FIRST = ("bfloat16", "float16", "float32")
 LAYOUTS = ("transposed", "sliced", "channels-last")
 
 TORCH_SETUP = """
@@ -43,3 +44,16 @@ def in_dtypes(
 def agreeing(probe_id: str, call: str, against: str, expected: str, kind: str = "") -> Probe:
     """A call whose result must equal another's within rounding."""
     return Probe(probe_id, call, Run(call), kind, {against: Run(expected)})
+
+
+def sweep(probes: Iterable[Probe], target: Target, gradient: str = "", dtypes: Sequence[str] = FLOATS, by_default: int = 1, checked: bool = True) -> Iterator[Probe]:
+    """A deep snapshot takes all of `dtypes` and every check; a default one takes the first `by_default` of them."""
+    checks = (FLOAT64, REPEAT, *LAYOUTS) if target.deep and checked else ()
+    return in_dtypes(probes, target, dtypes if target.deep else dtypes[:by_default], gradient, checks)
+
+
+def expanded(probes: Iterable[Probe], target: Target) -> Iterator[Probe]:
+    """The same calls on inputs whose first dimension has stride 0."""
+    for probe in in_dtypes(probes, target, ["float32"]) if target.deep else ():
+        run, copy = (Run(probe.run.code, {**probe.run.options, "layout": layout}) for layout in ("expanded", "repeated"))
+        yield probe._replace(id=f"{probe.id}.expanded", run=run, checks={"contiguous inputs": copy})

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 
 MANTISSA = 23
+USERS_THREADS = torch.get_num_threads()
 
 
 def matmul_bits(device: str) -> int:
@@ -33,10 +34,11 @@ def surviving_bits(rows: Any) -> int:
     return [*kept, False].index(False)
 
 
-def use_strict_settings() -> None:
+def use_strict_settings(threaded: bool) -> None:
     """For the rest of the process. A setting that this version lacks is not in the way."""
     torch.set_default_dtype(torch.float32)
     torch.set_grad_enabled(True)
+    torch.set_num_threads(USERS_THREADS if threaded else 1)  # waking threads takes longer than a small op does
     backends = torch.backends
     backends.cudnn.benchmark, backends.cudnn.deterministic = False, True
     if hasattr(backends, "fp32_precision"):

@@ -77,8 +77,8 @@ def rounded(tensor: Any, narrow: bool) -> Any:
 def uniform(shape: tuple[int, ...], seed: int, low: float, high: float, narrow: bool) -> Any:
     count = torch.Size(shape).numel()
     start = (seed * 1009 + count * 37) % POOL
-    values = pool().repeat((start + count) // POOL + 1)[start : start + count]
-    return rounded(low + (high - low) * values, narrow).reshape(shape)
+    values = pool() if start + count <= POOL else pool().repeat((start + count) // POOL + 1)
+    return rounded(low + (high - low) * values[start : start + count], narrow).reshape(shape)
 
 
 @lru_cache(maxsize=None)

@@ -7,6 +7,7 @@ from typing import Iterator
 from ..probe import FLOAT64, REPEAT, Probe, Target, rows, table
 from .grid import TORCH_SETUP, agreeing, in_dtypes
 
+THREADED = True
 MODELS = "mlp siamese residual lstm gru text_cnn transformer"
 SETUP = (
     TORCH_SETUP
