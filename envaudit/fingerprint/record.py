@@ -49,6 +49,7 @@ class Package(Record, frozen=True):
     imports_from: str = ""  # unless that is `location`
     hides: tuple[tuple[str, str], ...] = ()  # the version and location of each other copy
     over_conda: str = ""  # the conda package that this one overwrote
+    torch_pin: str = ""  # the one version of torch that it was compiled for
 
 
 class Damage(Record, frozen=True):
@@ -124,8 +125,12 @@ class Result(Record, frozen=True):
 
     @property
     def broke(self) -> bool:
-        """A golden model has no reason to raise, so there an exception is a breakdown and not a behaviour."""
-        return self.status in ("crashed", "hung") or (self.status == "raised" and self.kind in ("golden", "precision"))
+        """Some probes exist to see what raises. In the others an exception is a breakdown, not a behaviour."""
+        return self.died or (self.status == "raised" and self.kind in ("golden", "precision", "user"))
+
+    @property
+    def died(self) -> bool:
+        return self.status in ("crashed", "hung")
 
 
 class Fingerprint(Record, frozen=True):

@@ -51,8 +51,9 @@ class Blind(_Summary, frozen=True, tag="blind"):
     """The user's own data: a 16-bit digest and, for floats, the trailing digits of two norms."""
 
     phases: tuple[float, ...] = ()
-    extent: tuple[Number, ...] = ()
+    extent: tuple[Number, ...] = ()  # the range, of 128 numbers or more
     non_finite: str = ""
+    sketch: Sketch | None = None  # of 128 distinct floats or more
 
 
 Value = Few | Sketch | Text | Blind

@@ -11,7 +11,7 @@ import re
 from functools import lru_cache
 from itertools import product
 from types import CodeType
-from typing import Any, Iterator, Mapping, NamedTuple
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 _STATEMENT = re.compile(r"^[^\s#].*(?:\n[ )\]}].*)*", re.MULTILINE)
 _DEFINED_NAME = re.compile(r"(?:def|class) (\w+)|(\w+) =|(?:from|import) .*?(\w+)$", re.MULTILINE)
@@ -23,6 +23,7 @@ FLOAT64, REPEAT = "float64", "a second run"  # two checks that the verdicts know
 class Target(NamedTuple):
     device: str
     deep: bool
+    peers: Sequence[str] = ()  # the other accelerators
 
 
 class Run(NamedTuple):

@@ -113,9 +113,10 @@ class Steps:
             from .probes.precision import use_strict_settings
 
             use_strict_settings(threaded=getattr(module, "THREADED", False))
+        peers = [other for other in self.accelerators or () if device not in (other, CPU)]
         lane, lanes = self.job.share
         subjects: dict[str, int] = {}  # a subject's variants stay together, because they share inputs and references
-        for probe in module.probes(Target(device, deep=self.request.depth == "deep")):
+        for probe in module.probes(Target(device, self.request.depth == "deep", peers)):
             turn = subjects.setdefault(".".join(probe.id.split(".")[:3]), len(subjects))
             if turn % lanes == lane and self.request.wants(probe.id):
                 path = ["results", device, probe.id]

@@ -58,13 +58,12 @@ def blind(part: Part) -> list[Any]:
     head = ["blind", part.type, part.dtype, part.shape]
     if isinstance(part.content, str):
         return [*head, _digest(part.content.encode(), size=2)]
-    if is_float(part.dtype) and len(set(part.content)) >= _RICH:
-        return summarise(part)
     finite, non_finite = _without_non_finite(part.content)
     check = _digest(_value_bytes(finite, part.dtype) + non_finite.encode(), size=2)
     phases = _phases(finite, phase_period(part.dtype)) if is_float(part.dtype) and any(finite) else []
     extent = [min(finite), max(finite)] if len(finite) >= _RICH else []
-    return [*head, check, phases, [_shorten(number, "float16") for number in extent], non_finite.partition(" at ")[0]]
+    sketch = summarise(part) if is_float(part.dtype) and len(set(finite)) >= _RICH else None
+    return [*head, check, phases, [_shorten(number, "float16") for number in extent], non_finite.partition(" at ")[0], sketch]
 
 
 def _phases(values: list[float], period: float) -> list[float]:

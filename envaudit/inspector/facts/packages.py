@@ -55,6 +55,8 @@ def _describe(copies: list[Distribution], conda_record: dict[str, Any], conda_fo
         "imports_from": _imports_from(first, modules, installer),
         "hides": [[copy.version, place(copy.folder)] for copy in copies if copy.version != first.version or copy.folder != first.folder],
     }
+    if first.name in ("torchvision", "torchaudio"):
+        record["torch_pin"] = "".join(re.findall(r"^Requires-Dist: torch ?\(?==([\w.+]+)", first.read("METADATA"), re.MULTILINE)[:1])
     if conda_record and location.startswith("<env>"):
         if os.path.basename(first.metadata) in conda_folders and installer not in ("pip", "uv", "editable"):
             return {**record, **conda_record, "version": first.version}

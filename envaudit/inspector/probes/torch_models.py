@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ..probe import FLOAT64, REPEAT, Probe, Target, rows, table
+from ..probe import FLOAT64, REPEAT, Probe, Run, Target, table
 from .grid import TORCH_SETUP, agreeing, in_dtypes
 
 THREADED = True
@@ -46,11 +46,15 @@ IDENTITIES = [
 
 def probes(target: Target) -> Iterator[Probe]:
     checks = (FLOAT64, REPEAT)
-    yield from in_dtypes(table("torch.model", rows(MODELS, "layers_and_gradients({}, make)"), "golden"), target, checks=checks)
+    yield from in_dtypes(_for_each_model("torch.model", "layers_and_gradients", "{} model"), target, checks=checks)
     # Adam is unstable in the 16-bit dtypes, which is why mixed precision keeps its weights in float32.
-    steps = table("torch.steps", rows(MODELS, "adam_update({}, make)"), "golden")
+    steps = _for_each_model("torch.steps", "adam_update", "3 Adam steps of the {} model")
     yield from in_dtypes(steps, target, ["float32"], checks=[FLOAT64])
     training = agreeing("torch.training.text_cnn", "learns(make)", "a model that learns", "True", "golden")
-    yield from in_dtypes([training], target, ["float32"])
+    yield from in_dtypes([training._replace(call="training the text_cnn model")], target, ["float32"])
     yield from in_dtypes(table("torch.kernel", KERNELS, "golden"), target, ["float32"], checks=checks)
     yield from in_dtypes(IDENTITIES, target)
+
+
+def _for_each_model(prefix: str, function: str, label: str) -> list[Probe]:
+    return [Probe(f"{prefix}.{model}", label.format(model), Run(f"{function}({model}, make)"), "golden") for model in MODELS.split()]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Iterator
 
 from ..probe import Probe, Target, table
@@ -24,16 +23,14 @@ conv    conv_bits(device)
 
 
 def probes(target: Target) -> Iterator[Probe]:
-    copies = list(_copies(target.device))
-    yield from in_dtypes([*copies, *table("torch.precision", BITS, "precision")], target, ["float32"])
+    yield from in_dtypes([*_copies(target), *table("torch.precision", BITS, "precision")], target, ["float32"])
 
 
-def _copies(device: str) -> Iterator[Probe]:
+def _copies(target: Target) -> Iterator[Probe]:
     """A copy through the CPU can hide a broken link between two GPUs, so the direct ones go first."""
-    peers = range(sys.modules["torch"].cuda.device_count() if device.startswith("cuda") else 0)
     for label, option in (("blocking", ""), ("non_blocking", ", non_blocking=True")):
-        for peer in (index for index in peers if f"cuda:{index}" != device):
-            yield agreeing(f"torch.copy.to_gpu{peer}.{label}", f'x.to("cuda:{peer}"{option})', "the original", "x")
+        for peer in target.peers:
+            yield agreeing(f"torch.copy.to_{peer.replace(':', '')}.{label}", f'x.to("{peer}"{option})', "the original", "x")
         yield agreeing(f"torch.copy.from_host.{label}", f"x.cpu().clone().to(device{option})", "the original", "x")
     writes = "y = torch.zeros(3, device=device); y[0] = 1; y[1] = 3; y"
     yield agreeing("torch.copy.element_writes", writes, "what was written", "torch.tensor([1.0, 3.0, 0.0])")

@@ -1,0 +1,53 @@
+"""The options and the writing of a report, shared by the commands that judge."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from ..report import FORMATS, render
+
+if TYPE_CHECKING:
+    from ..findings import Report
+
+
+def add_report_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=FORMATS, default="text", help="default: text")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write the report here and not to stdout")
+    parser.add_argument("-v", "--verbose", action="store_true", help="list every finding")
+    parser.add_argument("--fail-on", choices=("error", "warning"), default="error", help="what makes the exit status 1 (default: error)")
+
+
+def deliver(report: "Report", arguments: Namespace, inputs: list[str]) -> int:
+    """Write the report, and return the exit status."""
+    refuse_to_overwrite(arguments.output, inputs)
+    text = render(report, arguments.format, arguments.verbose, terminal=not arguments.output and sys.stdout.isatty())
+    write(text.encode(), arguments.output)
+    return report.exit_status(arguments.fail_on)
+
+
+def refuse_to_overwrite(output: str | None, inputs: list[str]) -> None:
+    if output and os.path.isfile(output) and any(os.path.exists(path) and os.path.samefile(output, path) for path in inputs):
+        raise InputError(f"{output} is an input; writing there would lose it")
+
+
+def write(content: bytes, path: str | None) -> None:
+    from ..fingerprint import write_atomically
+
+    if path and path != "-":
+        write_atomically(path, content)
+        return
+    try:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write the output: {error.strerror}") from error
+
+
+def say(message: str) -> None:
+    from ..report.outline import printable
+
+    print(printable(message), file=sys.stderr)

@@ -1,0 +1,51 @@
+"""The options that choose an environment, and measuring it with a progress display."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from ..capture import DEFAULT_TIMEOUT, snapshot
+from ..capture.target import active_python, find_python
+from ..config import listed_probes
+from .output import say
+
+if TYPE_CHECKING:
+    from ..fingerprint import Fingerprint
+
+
+def add_target_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--python", metavar="PATH", help="an interpreter or an environment's folder (default: the active one)")
+    parser.add_argument("--via", metavar="COMMAND", help="reach the target through a command, such as 'ssh gpu1'")
+    parser.add_argument("--probe", action="append", default=[], metavar="MODULE:FUNCTION", help="also measure a function of your own")
+    parser.add_argument("--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="SECONDS", help="for one probe (default: %(default)g)")
+
+
+def measure(arguments: Namespace, **options: Any) -> "Fingerprint":
+    python = chosen_python(arguments)
+    probes = list(dict.fromkeys([*listed_probes(), *arguments.probe]))
+    with _progress() as progress:
+        fingerprint = snapshot(python, via=arguments.via, probes=probes, timeout=arguments.timeout, progress=progress, **options)
+    say(f"audited {python}{f' via {arguments.via}' if arguments.via else ''} (Python {fingerprint.python.version})")
+    return fingerprint
+
+
+def chosen_python(arguments: Namespace) -> str:
+    if arguments.via:
+        return str(arguments.python or "python3")
+    return find_python(arguments.python or arguments.default_python or active_python())
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn
+
+    columns = SpinnerColumn(), TextColumn("measuring: {task.completed:.0f} done, last {task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
+        task = display.add_task("none", total=None)
+        yield lambda probe: display.update(task, advance=1, description=probe)

@@ -1,0 +1,81 @@
+"""Two fingerprints → differences → suspects → findings. Pure functions."""
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..diagnose.known import explained, unmeasured_changes
+from ..findings import Finding, Report, Verdict, ranked
+from ..fingerprint import Fingerprint, Result, load
+from ..inspector.summary import is_float
+from .coverage import gaps_in_coverage, probed_libraries
+from .facts import Changes
+from .health import health
+from .results import ResultComparison, Side
+from .suspects import Evidence
+
+Source = Fingerprint | str | os.PathLike[str]
+_ONE_GREY_LEVEL = 0.01
+
+
+def diff(a: Source, b: Source, names: tuple[str, str] | None = None) -> Report:
+    """Compare two fingerprints, or the files that hold them."""
+    names = names or _names(a, b)
+    first, second = (Side(name, source if isinstance(source, Fingerprint) else load(source)) for name, source in zip(names, (a, b), strict=True))
+    results, changes = ResultComparison(first, second), Changes(first.fingerprint, second.fingerprint)
+    drifted = {(finding.device, finding.subject) for finding, _ in results.outcomes if finding.code == "drift"}
+    evidence = Evidence(changes, {probe for _, probe in drifted})
+    versions = {name: (change.before, change.after) for name, change in changes.packages.items() if change.code == "version"}
+
+    differences = [explained(_judged(finding, result, evidence), versions) for finding, result in results.outcomes]
+    differences += [*gaps_in_coverage(first, second), *changes.findings(), *unmeasured_changes(versions, results.compared)]
+    agreed = {(device, probe) for device in second.fingerprint.results for probe in results.compared} - drifted
+    faults = list(health(first, second, agreed))
+    lone_faults = [_with_suspects(fault, evidence) for fault, shared in faults if not shared]
+    shared_faults = [fault for fault, shared in faults if shared]
+    findings = ranked([*differences, *lone_faults, *shared_faults])
+
+    has_torch = any("torch" in probed_libraries(side.fingerprint) for side in (first, second))
+    lacks_torch = has_torch and not any(probe.startswith("torch.") for probe in results.compared)
+    lost_gpu = any(fault.code == "unusable-gpu" for fault in shared_faults)
+    verdict: Verdict = "compatible" if differences else "identical"
+    if any(finding.severity == "error" for finding in findings):
+        verdict = "drift"
+    elif not results.compared or results.broke_on_both or lacks_torch or lost_gpu:
+        verdict = "unverified"
+    return Report(verdict, findings, names, dict(results.counts))
+
+
+def _judged(finding: Finding, result: Result, evidence: Evidence) -> Finding:
+    """Add the suspects, and excuse what a library leaves to the hardware when nothing else differs."""
+    if finding.code not in ("drift", "crash") or (finding.code == "crash" and finding.severity != "error"):
+        return finding
+    on_accelerator = finding.device != "cpu"
+    finding = replace(finding, suspects=evidence.suspects(finding.subject, result, on_accelerator))
+    if finding.code == "drift" and _may_vary(finding, result) and evidence.only_the_machine_differs(finding.subject, on_accelerator):
+        return replace(finding, severity="warning")
+    return finding
+
+
+def _may_vary(finding: Finding, result: Result) -> bool:
+    """Streams and unspecified behaviour may; so may an image, whose pixels can round to the next integer."""
+    value = result.values.get(finding.layer)
+    is_image = value is not None and len(value.shape) >= 2 and not is_float(value.dtype) and value.type != "tensor"
+    is_slight = finding.impact == "values" and finding.gap is not None and finding.gap < _ONE_GREY_LEVEL
+    return result.kind in ("seeded", "unspecified") or (is_image and is_slight)
+
+
+def _with_suspects(fault: Finding, evidence: Evidence) -> Finding:
+    if not fault.call or fault.severity == "note":
+        return fault
+    return replace(fault, suspects=evidence.suspects(fault.subject, Result(fault.call), fault.device != "cpu"))
+
+
+def _names(a: Source, b: Source) -> tuple[str, str]:
+    if isinstance(a, Fingerprint) or isinstance(b, Fingerprint):
+        return "A", "B"
+    for first, second in ((Path(a).stem, Path(b).stem), (str(a), str(b))):
+        if first != second:
+            return first, second
+    return "A", "B"

@@ -1,0 +1,52 @@
+"""What only one side measured. Not measured is never equal."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ..findings import Finding
+from ..fingerprint import Fingerprint
+from .results import Side, device_type
+
+
+def gaps_in_coverage(a: Side, b: Side) -> Iterator[Finding]:
+    for side, other in ((a, b), (b, a)):
+        yield from _lone_devices(side, other)
+        yield from _lone_probes(side, other)
+
+
+def probed_libraries(fingerprint: Fingerprint) -> set[str]:
+    return {probe.partition(".")[0] for probe in fingerprint.results.get("cpu", {})}
+
+
+def _lone_devices(side: Side, other: Side) -> Iterator[Finding]:
+    others = other.fingerprint.results
+    for device in side.fingerprint.results:
+        if others and device not in others:
+            has_kin = device_type(device) in map(device_type, others)
+            compared = "it was compared with another of its type" if has_kin else "only its golden models were compared"
+            yield Finding("not-measured", "warning", device, f"only {side.name} has this device; {compared}", device=device)
+
+
+def _lone_probes(side: Side, other: Side) -> Iterator[Finding]:
+    own, others = side.fingerprint.results.get("cpu", {}), other.fingerprint.results.get("cpu", {})
+    lone = Counter(probe.partition(".")[0] for probe in own.keys() - others.keys() if not own[probe].died)
+    for library, count in sorted(lone.items()):
+        failed_import = others.get(f"{library}.import")
+        if not (failed_import and failed_import.died):
+            message = f"{count} {'probe' if count == 1 else 'probes'} ran only on {side.name}: {_why_not(library, side, other)}"
+            yield Finding("not-measured", "warning", side.fingerprint.package_of(library), message)
+
+
+def _why_not(library: str, side: Side, other: Side) -> str:
+    fingerprint = other.fingerprint
+    if fingerprint.depth == "facts":
+        return f"{other.name} holds facts only"
+    if library == "user":
+        return f"{other.name} was taken without them"
+    if library != "python" and library not in probed_libraries(fingerprint) and fingerprint.package_of(library) not in fingerprint.packages:
+        return f"it is not installed on {other.name}"
+    if fingerprint.only != side.fingerprint.only and fingerprint.only:
+        return f"{other.name} was taken with --only"
+    if fingerprint.depth != side.fingerprint.depth:
+        return f"{other.name} was taken without --deep"
+    return f"{other.name} lacks them; was it taken by the same version of envaudit?"

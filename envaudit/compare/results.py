@@ -1,0 +1,140 @@
+"""Pairs up two fingerprints' results, and says how each pair differs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..diagnose.results import crash, how_it_ended, is_wrong, reproduce
+from ..diagnose.tolerance import rounding_limit
+from ..findings import IMPACTS, Finding
+from ..fingerprint import Fingerprint, Result
+from .values import Difference, compare
+
+
+class Side(NamedTuple):
+    name: str
+    fingerprint: Fingerprint
+
+
+class Outcome(NamedTuple):
+    finding: Finding
+    result: Result
+
+
+class ResultComparison:
+    def __init__(self, a: Side, b: Side) -> None:
+        self.a, self.b = a, b
+        self.outcomes: list[Outcome] = []
+        self.counts: Counter[str] = Counter()
+        self.compared: set[str] = set()
+        self.broke_on_both = False
+        self._blamed: set[tuple[str, str, str]] = set()
+        for devices in device_pairs(a.fingerprint, b.fingerprint):
+            self._compare_devices(*devices)
+        for side in (a, b):
+            self._report_lone_breakdowns(side)
+
+    def _compare_devices(self, device_a: str, device_b: str) -> None:
+        results_a, results_b = self.a.fingerprint.results[device_a], self.b.fingerprint.results[device_b]
+        alike = device_type(device_a) == device_type(device_b)
+        for probe, a in results_a.items():
+            b = results_b.get(probe)
+            if b is not None and (alike or a.kind == "golden"):
+                finding = self._compare(probe, a, b, device_a, device_b)
+                self.outcomes += [Outcome(finding, b)] if finding else []
+
+    def _compare(self, probe: str, a: Result, b: Result, *devices: str) -> Finding | None:
+        device = devices[0] if devices[1] == "cpu" else devices[1]
+        if a.broke and b.broke:
+            self.broke_on_both = True
+            self._blamed |= {(self.a.name, devices[0], probe), (self.b.name, devices[1], probe)}
+            return crash(probe, b, device, f"on both sides, {how_it_ended(b)}", "warning")
+        if a.died or b.died or probe.endswith(".import"):
+            return None
+        if "unsupported" in (a.status, b.status):
+            return self._unsupported(probe, a, b, device)
+        self.compared.add(probe)
+        self._blamed |= {(self.a.name, devices[0], probe), (self.b.name, devices[1], probe)}
+        layer, difference = ("", None) if a is b or a == b else _difference(a, b, devices)
+        self.counts["identical" if difference is None else "drift" if difference.impact else "rounding"] += 1
+        if difference is None:
+            return None
+        impact = "stream" if difference.impact in ("values", "range") and b.kind == "seeded" else difference.impact
+        message = difference.message if layer in ("", "output") else f"{_part_name(layer)}: {difference.message}"
+        if not impact:
+            return Finding("rounding", "note", probe, message, b.call, (), device, layer, difference.gap)
+        is_harmless = impact == "type" or a.status == b.status == "raised"
+        message += self._who_is_wrong(a, b)
+        fix = reproduce(probe, b, device)
+        return Finding("drift", "warning" if is_harmless else "error", probe, message, b.call, (), device, layer, difference.gap, impact, fix)
+
+    def _who_is_wrong(self, a: Result, b: Result) -> str:
+        wrong = [side.name for side, result in ((self.a, a), (self.b, b)) if is_wrong(result)]
+        return f"; against float64, {' and '.join(wrong)} {'is' if len(wrong) == 1 else 'are'} wrong" if wrong else ""
+
+    def _unsupported(self, probe: str, a: Result, b: Result, device: str) -> Finding | None:
+        self.counts["unsupported"] += 1
+        if a.status == b.status:
+            return None
+        side, result = (self.a, a) if a.status == "unsupported" else (self.b, b)
+        return Finding("not-measured", "warning", probe, f"not available on {side.name}: {result.reason}", b.call, device=device)
+
+    def _report_lone_breakdowns(self, side: Side) -> None:
+        for device, results in side.fingerprint.results.items():
+            for probe, result in results.items():
+                if result.status != "ok" and result.broke and (side.name, device, probe) not in self._blamed:
+                    self.outcomes.append(Outcome(crash(probe, result, device, f"on {side.name}, {how_it_ended(result)}"), result))
+
+
+def device_type(device: str) -> str:
+    return device.partition(":")[0]
+
+
+def device_pairs(a: Fingerprint, b: Fingerprint) -> list[tuple[str, str]]:
+    """Each device meets its namesake, else one of its type, else the other side's accelerator, else its CPU."""
+
+    def partner(device: str, others: list[str]) -> str:
+        return min(others, key=lambda other: (other != device, device_type(other) != device_type(device), other == "cpu", other))
+
+    if not a.results or not b.results:
+        return []
+    from_a = [(device, partner(device, list(b.results))) for device in a.results]
+    from_b = [(partner(device, list(a.results)), device) for device in b.results]
+    return sorted({*from_a, *from_b})
+
+
+def _difference(a: Result, b: Result, devices: tuple[str, ...]) -> tuple[str, Difference | None]:
+    """The part that matters most, and how it differs. In a model that is the first to drift, as the rest follow."""
+    if "raised" in (a.status, b.status):
+        before, after = (f"raises {side.reason}" if side.status == "raised" else "works" for side in (a, b))
+        is_same = before.partition(":")[0] == after.partition(":")[0]
+        return "", None if is_same else Difference("exception", f"{before[:90]} → {after[:90]}")
+    if list(a.values) != list(b.values):
+        return "", Difference("shape", f"{_structure(a)} → {_structure(b)}")
+    differences = list(_part_differences(a, b, devices))
+    drifts = [(part, difference) for part, difference in differences if difference.impact]
+    if drifts and b.kind == "precision":  # reduced precision has a finding of its own, and a lost bit or two is rounding
+        return "", Difference("", f"mantissa bits: {drifts[0][1].message}")
+    if drifts:
+        return drifts[0] if b.kind == "golden" else min(drifts, key=lambda item: IMPACTS.index(item[1].impact))
+    return max(differences, key=lambda item: item[1].gap or 0, default=("", None))
+
+
+def _part_differences(a: Result, b: Result, devices: tuple[str, ...]) -> Iterator[tuple[str, Difference]]:
+    for part, before in a.values.items():
+        after = b.values[part]
+        limit = max(rounding_limit(value.dtype, *devices) for value in (before, after))
+        if difference := compare(before, after, limit):
+            yield part, difference
+
+
+def _part_name(part: str) -> str:
+    part = part.removeprefix("output.")
+    return f"item {part}" if part[:1].isdigit() else part
+
+
+def _structure(result: Result) -> str:
+    values = list(result.values.values())
+    if len(values) == 1:
+        return f"{values[0].dtype} {values[0].type} {list(values[0].shape)}".strip()
+    return f"{len(values)} parts ({', '.join(list(result.values)[:5])})"

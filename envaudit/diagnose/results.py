@@ -1,0 +1,91 @@
+"""Faults that one machine's own results show."""
+
+from collections.abc import Iterator
+
+from ..findings import Finding, Severity
+from ..fingerprint import Few, Fingerprint, Gap, Result
+from ..inspector.distance import FAR
+from ..inspector.probe import FLOAT64, REPEAT
+from .tolerance import REDUCED_MANTISSA, correctness_limit, rounding_limit
+
+_TF32_MANTISSA = 10
+
+
+def breakdowns(fingerprint: Fingerprint) -> Iterator[Finding]:
+    for device, results in fingerprint.results.items():
+        for probe, result in results.items():
+            if result.broke:
+                yield crash(probe, result, device, how_it_ended(result))
+
+
+def crash(probe: str, result: Result, device: str, message: str, severity: Severity = "error") -> Finding:
+    fix = "reinstall it" if probe.endswith(".import") else reproduce(probe, result, device)
+    return Finding("crash", severity, probe, message, result.call, device=device, impact="breakdown", fix=fix)
+
+
+def how_it_ended(result: Result) -> str:
+    return {"raised": "raises ", "hung": "hung: ", "crashed": "failed: "}.get(result.status, "") + result.reason
+
+
+def reproduce(probe: str, result: Result, device: str) -> str:
+    if result.kind == "user" or probe.startswith("facts.") or probe.endswith(".worker"):
+        return ""
+    return f"reproduce it with: envaudit explain {probe}" + ("" if device == "cpu" else f" --device {device}")
+
+
+def result_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
+    for device, results in fingerprint.results.items():
+        for probe, result in results.items():
+            if result.kind == "precision":
+                yield from _reduced_precision(probe, result, device)
+            for gap in _first_beyond_limit(result, device) if result.gaps else ():
+                yield _gap_finding(probe, result, device, gap)
+
+
+def is_wrong(result: Result) -> bool:
+    return any(gap.against == FLOAT64 and gap.size > correctness_limit(gap.dtype) for gap in result.gaps)
+
+
+def batch_variance(fingerprint: Fingerprint) -> Iterator[Finding]:
+    """People report these as bugs, so it helps to say that they were measured and are only rounding."""
+    for device, results in fingerprint.results.items():
+        for probe, result in results.items():
+            if probe.startswith(("torch.batch_invariance.", "torch.fusion.")):
+                for gap in (gap for gap in result.gaps if gap.size <= correctness_limit(gap.dtype)):
+                    message = f"differs from {gap.against} by {gap.size:.1e}, which is rounding"
+                    yield Finding("rounding", "note", probe, message, result.call, device=device, gap=gap.size)
+
+
+def _first_beyond_limit(result: Result, device: str) -> list[Gap]:
+    """At most one: a result that cannot repeat itself fails every other check for that reason alone."""
+    unrepeatable = [gap for gap in result.gaps if gap.against == REPEAT and gap.size > rounding_limit(gap.dtype, device)]
+    return (unrepeatable or [gap for gap in result.gaps if gap.size > correctness_limit(gap.dtype)])[:1]
+
+
+def _gap_finding(probe: str, result: Result, device: str, gap: Gap) -> Finding:
+    size = "entirely" if gap.size >= FAR else f"by {gap.size:.1e}"
+    against = f"the same call on {gap.against}" if gap.against.endswith(" inputs") else gap.against
+    message = f"{gap.part or 'the result'} differs from {against} {size}"
+    code = "unrepeatable" if gap.against == REPEAT else "wrong-result"
+    fix = reproduce(probe, result, device)
+    return Finding(code, "error", probe, message, result.call, (), device, gap.part, gap.size, "values", fix)
+
+
+def mantissa_bits(result: Result) -> int | None:
+    value = result.values.get("")
+    return value.numbers[0] if isinstance(value, Few) and value.numbers and isinstance(value.numbers[0], int) else None
+
+
+def _reduced_precision(probe: str, result: Result, device: str) -> Iterator[Finding]:
+    bits = mantissa_bits(result)
+    if bits is None or bits > REDUCED_MANTISSA:
+        return
+    operation = "convolution" if ".conv." in probe else "matrix product"
+    message = f"a float32 {operation} keeps {bits} of 23 mantissa bits"
+    # Winograd convolution in TF32 loses a little more than the format does.
+    if operation == "convolution" and device.startswith("cuda") and _TF32_MANTISSA - 2 <= bits <= _TF32_MANTISSA + 1:
+        fix = "for full precision set torch.backends.cudnn.allow_tf32 = False"
+        yield Finding("precision", "note", probe, f"{message}: TF32, cuDNN's default", result.call, device=device, fix=fix)
+    else:
+        fix = "look for autocast, TF32 or an FPMATH mode in the variables and the start-up code"
+        yield Finding("precision", "error", probe, message, result.call, device=device, impact="breakdown", fix=fix)

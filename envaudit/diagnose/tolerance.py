@@ -1,0 +1,23 @@
+"""Where rounding ends. docs/verdicts.md gives the measurements behind these figures."""
+
+from typing import NamedTuple
+
+
+class Tolerance(NamedTuple):
+    between_cpus: float
+    with_accelerator: float
+    against_reference: float
+
+
+_WIDE = Tolerance(1e-5, 5e-5, 1e-4)
+_NARROW = {"bfloat16": Tolerance(3e-2, 5e-2, 8e-2), "float16": Tolerance(4e-3, 8e-3, 1e-2)}
+REDUCED_MANTISSA = 16  # a float32 op that keeps no more bits than this is not computing in float32
+
+
+def rounding_limit(dtype: str, *devices: str) -> float:
+    tolerance = _NARROW.get(dtype, _WIDE)
+    return tolerance.between_cpus if set(devices) <= {"cpu"} else tolerance.with_accelerator
+
+
+def correctness_limit(dtype: str) -> float:
+    return _NARROW.get(dtype, _WIDE).against_reference

@@ -1,0 +1,69 @@
+"""What every command that judges returns: findings, ranked, under a verdict."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+Severity = Literal["error", "warning", "note"]
+Verdict = Literal["identical", "compatible", "drift", "pass", "fail", "unverified"]
+# What a difference does to a program, worst first. One that raises is late because it is at least not silent.
+Impact = Literal["breakdown", "range", "non-finite", "shape", "values", "dtype", "stream", "exception", "text", "type", ""]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+IMPACTS = get_args(Impact)
+
+
+class Suspect(Struct, frozen=True):
+    name: str
+    why: str
+    change: str = ""
+
+
+class Finding(Struct, frozen=True):
+    code: str
+    severity: Severity
+    subject: str
+    message: str
+    call: str = ""
+    suspects: tuple[Suspect, ...] = ()
+    device: str = ""
+    layer: str = ""  # the first part of the result that differs
+    gap: float | None = None
+    impact: Impact = ""
+    fix: str = ""
+    known: str = ""  # what the project knows of this change, with its source
+
+    @property
+    def cause(self) -> str:
+        return self.suspects[0].name if self.suspects else ""
+
+
+class Report(Struct, frozen=True):
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    sides: tuple[str, ...]
+    counts: dict[str, int]
+
+    def exit_status(self, fail_on: Severity = "error") -> int:
+        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+        if self.verdict == "unverified":
+            return 3
+        return int(any(finding.severity in failing for finding in self.findings))
+
+
+def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """By severity, then cause by cause. A cause is as bad as its worst impact, and then as how often it has that."""
+    groups: dict[tuple[Severity, str], list[Finding]] = {}
+    for finding in sorted(findings, key=_weight):
+        groups.setdefault((finding.severity, finding.cause), []).append(finding)
+
+    def weight(group: list[Finding]) -> tuple[int, int, int]:
+        worst = group[0]
+        return SEVERITIES.index(worst.severity), IMPACTS.index(worst.impact), -sum(f.impact == worst.impact for f in group)
+
+    return tuple(finding for group in sorted(groups.values(), key=weight) for finding in group)
+
+
+def _weight(finding: Finding) -> tuple[int, bool, float, int, str]:
+    """Among equals, a shorter id is a plainer call."""
+    return IMPACTS.index(finding.impact), not finding.known, -float(f"{finding.gap or 0:.0e}"), len(finding.subject), finding.subject

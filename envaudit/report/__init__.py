@@ -1,0 +1,15 @@
+"""Views of a report. Each is a module with `render`, imported only when chosen."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..findings import Report
+
+FORMATS = ("text", "json")
+
+
+def render(report: "Report", format: str, verbose: bool = False, terminal: bool = False) -> str:
+    view = import_module(f".{format}", __name__)
+    text: str = view.render(report, verbose, terminal) if format == "text" else view.render(report)
+    return text

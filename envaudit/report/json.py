@@ -1,0 +1,11 @@
+import json
+
+import msgspec
+
+from ..findings import Report
+
+SCHEMA = 1
+
+
+def render(report: Report) -> str:
+    return json.dumps({"schema": SCHEMA, **msgspec.to_builtins(report)}, indent=2) + "\n"

@@ -1,0 +1,122 @@
+"""Folds a report for people: a headline, a section for each cause, and a tally. The views only dress it."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from ..findings import Finding, Report, Severity
+
+_ROWS = (4, 2)  # for the first section, and for each later one
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_HEADLINES = {
+    "identical": "{} are identical in all that was measured",
+    "compatible": "{} compute alike",
+    "drift": "{} do not compute alike",
+    "pass": "no errors in {}",
+    "fail": "errors in {}",
+    "unverified": "too little could be measured to judge {}",
+}
+_TALLIED = {"version": "packages", "build": "packages", "setting": "settings", "platform": "platform"}
+
+
+class Section(NamedTuple):
+    severity: Severity
+    title: str
+    rows: list[tuple[str, str]]
+    remarks: list[tuple[str, str]]
+
+
+class Outline(NamedTuple):
+    verdict: str
+    headline: str
+    sections: list[Section]
+    tally: str
+
+
+def printable(text: str) -> str:
+    """Text from a stranger's fingerprint must not move the cursor, recolour the screen or start a line."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def outline(report: Report, verbose: bool) -> Outline:
+    # A drift finding already says which side is wrong.
+    drifted = {(finding.device, finding.subject) for finding in report.findings if finding.code == "drift"}
+    findings = [f for f in report.findings if verbose or not (f.code == "wrong-result" and (f.device, f.subject) in drifted)]
+    shown = [f for f in findings if verbose or f.severity != "note" or f.code not in ("rounding", *_TALLIED)]
+    groups: dict[tuple[str, ...], list[Finding]] = {}
+    for finding in shown:
+        groups.setdefault((finding.severity, finding.cause) if finding.suspects else (finding.severity, "", finding.code), []).append(finding)
+    sections = [_section(group, None if verbose else _ROWS[index > 0], len(report.sides) > 1) for index, group in enumerate(groups.values())]
+    headline = _HEADLINES[report.verdict].format(" and ".join(report.sides))
+    return Outline(report.verdict, printable(headline), sections, printable(_tally(report, verbose)))
+
+
+def _section(group: list[Finding], most: int | None, is_comparison: bool) -> Section:
+    first = group[0]
+    if len(group) == 1 and not first.call:
+        title, rows, shown = f"{first.subject}: {first.message}", [], group
+    else:
+        shown = _varied(group, most) if most else group
+        title, rows = _title(group), [(_label(finding), finding.message) for finding in shown]
+    remarks = [("", f"{len(group) - len(shown)} more with -v")] if len(group) > len(shown) else []
+    remarks += _remarks(first, is_comparison)
+    return Section(first.severity, printable(title), _printable_pairs(rows), _printable_pairs(remarks))
+
+
+def _title(group: list[Finding]) -> str:
+    first, count = group[0], len({(finding.device, finding.subject) for finding in group})
+    results = f"{count} result{'s' * (count > 1)}"
+    if first.suspects:
+        return f"{first.cause} {first.suspects[0].change} changes {results}"
+    return f"{first.code} in {results}" if first.call else f"{first.code} ({len(group)})"
+
+
+def _remarks(first: Finding, is_comparison: bool) -> Iterator[tuple[str, str]]:
+    if first.suspects:
+        others = ", ".join(suspect.name for suspect in first.suspects[1:])
+        yield f"why {first.cause}", first.suspects[0].why + (f"; less likely: {others}" if others else "")
+    elif is_comparison and first.code == "drift":
+        yield "why", "unexplained: no recorded difference accounts for it; --deep also looks for edited files"
+    if first.known and first.code != "known-change":
+        yield "known", first.known
+    if first.fix:
+        yield "next", first.fix
+
+
+def _varied(group: list[Finding], most: int) -> list[Finding]:
+    """One change shows through many entry points, so prefer findings that say something new."""
+    novel: dict[str, Finding] = {}
+    for finding in group:
+        novel.setdefault(finding.message, finding)
+    return list(novel.values())[:most] if len(group) > most else group
+
+
+def _label(finding: Finding) -> str:
+    dtype = finding.subject.rpartition(".")[2]
+    context = [word for word in (dtype if dtype.endswith("float16") else "", finding.device) if word not in ("", "cpu")]
+    call = finding.call if len(finding.call) <= 110 else finding.subject
+    return (call + (f" [{', '.join(context)}]" if context else "")) if call else finding.subject
+
+
+def _printable_pairs(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(printable(label), printable(text)) for label, text in pairs]
+
+
+def _tally(report: Report, verbose: bool) -> str:
+    counts, notes = report.counts, [finding for finding in report.findings if finding.severity == "note"]
+    if "measured" in counts:
+        return f"{counts['measured']} results measured"
+    gaps = [finding.gap or 0.0 for finding in notes if finding.code == "rounding"]
+    phrases = [f"{counts.get('identical', 0)} results identical"]
+    phrases += [f"{counts['rounding']} differ by rounding (at most {max(gaps, default=0):.0e})"] if counts.get("rounding") else []
+    phrases += [f"{counts['drift']} drift"] if counts.get("drift") else []
+    phrases += [f"{counts['unsupported']} not available"] if counts.get("unsupported") else []
+    causes = {finding.cause for finding in report.findings}
+    tallied = sorted((f for f in notes if f.code in _TALLIED and f.subject not in causes and not verbose), key=lambda f: _TALLIED[f.code])
+    others = [_some([finding.subject for finding in group]) for _, group in groupby(tallied, key=lambda f: _TALLIED[f.code])]
+    return ", ".join(phrases) + (f". Also different (-v): {'; '.join(others)}" if others else "")
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 4 else f"{', '.join(names[:3])} and {len(names) - 3} more"

@@ -1,0 +1,45 @@
+"""The report in a terminal. It reads the same without colour."""
+
+import io
+import os
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from ..findings import Report
+from .outline import Section, outline
+
+_PIPE_WIDTH = 120
+_STYLES = {"error": "bold red", "drift": "bold red", "fail": "bold red", "warning": "bold yellow", "unverified": "bold yellow", "note": "bold"}
+
+
+def render(report: Report, verbose: bool, terminal: bool) -> str:
+    console = Console() if terminal else Console(file=io.StringIO(), width=None if "COLUMNS" in os.environ else _PIPE_WIDTH)
+    folded = outline(report, verbose)
+    with console.capture() as captured:
+        console.print(_labelled(folded.verdict, folded.headline, _STYLES.get(folded.verdict, "bold green")))
+        for section in folded.sections:
+            _print_section(console, section)
+        console.print()
+        console.print(Text(folded.tally, "dim"))
+    return "".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines())
+
+
+def _print_section(console: Console, section: Section) -> None:
+    console.print()
+    console.print(_labelled(section.severity, section.title, _STYLES[section.severity]))
+    table = Table.grid(padding=(0, 3))
+    table.add_column(style="cyan", overflow="fold", max_width=console.width * 11 // 20)
+    table.add_column(overflow="fold")
+    for label, message in section.rows:
+        table.add_row(Text(label), Text(message))
+    if section.rows:
+        console.print(Padding.indent(table, 2))
+    for label, remark in section.remarks:
+        console.print(Padding.indent(_labelled(label, remark, "bold") if label else Text(remark, "dim"), 2))
+
+
+def _labelled(label: str, text: str, style: str) -> Text:
+    return Text.assemble((f"{label}: ", style), text)
