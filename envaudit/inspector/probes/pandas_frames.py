@@ -72,7 +72,7 @@ tests           pd.Series(["\\u00b2", "\\u0663", "\\u00bd"]).str.isdigit(), text
 """
 RESHAPING = """
 group_sum       frame.groupby("key").sum()
-group_mean      frame.groupby("n").mean()
+group_mean      numbers.groupby("n").mean(), numbers.groupby("n").std()
 group_unused    x[:5].groupby(kinds).sum()
 group_apply     frame.groupby("n").apply(lambda group: group.shape[1]), str(frame.groupby("n")["x"].apply(lambda group: group - 1).index.tolist())
 group_transform frame.groupby("key")["n"].transform("sum"), frame.groupby("key").cumcount()

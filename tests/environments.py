@@ -1,0 +1,101 @@
+"""Builds real environments with uv and micromamba, and keeps them for the tests, benchmarks and example captures."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from uv import find_uv_bin
+
+CACHE = Path(os.environ.get("ENVAUDIT_TEST_CACHE", Path.home() / ".cache" / "envaudit-tests"))
+
+# uv writes no bytecode, so without Python's own cache every run would compile torch anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+if "PIP_FIND_LINKS" in os.environ:
+    os.environ.setdefault("UV_FIND_LINKS", os.environ["PIP_FIND_LINKS"])
+
+
+class Unavailable(Exception):
+    """This machine cannot build that environment."""
+
+
+@dataclass(frozen=True)
+class Environment:
+    """Space-separated requirements. Those for conda are installed first."""
+
+    pip: str = ""
+    conda: str = ""
+    python: str = "3.11"
+    variant: str = ""  # tells apart environments that are otherwise twins
+
+    def build(self) -> Path:
+        folder = CACHE / hashlib.sha256(repr(self).encode()).hexdigest()[:12]
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not (folder / ".built").exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                self.create(folder)
+                (folder / ".built").touch()
+        return folder
+
+    def create(self, folder: Path) -> Path:
+        """A private copy, for a test that breaks it. Files are hard links into a cache: replace them, never edit."""
+        if self.conda:
+            micromamba("create", "--prefix", folder, f"python={self.python}", *self.conda.split())
+        else:
+            uv("venv", "--python", self._interpreter(), folder)
+        if self.pip:
+            uv("pip", "install", "--python", python_in(folder), *self.pip.split())
+        return folder
+
+    def _interpreter(self) -> Path | str:
+        if self.python == "{}.{}".format(*sys.version_info):
+            return sys.executable
+        if shutil.which("micromamba"):
+            return python_in(Environment(conda="python", python=self.python).build())
+        return self.python  # uv finds or downloads it
+
+
+def python_in(folder: Path) -> Path:
+    return next(path for inside in ("bin/python", "Scripts/python.exe", "python.exe") if (path := folder / inside).exists())
+
+
+def site_packages(folder: Path) -> Path:
+    return next(folder.glob("[Ll]ib/**/site-packages")).resolve()
+
+
+def uv(*arguments: object) -> None:
+    _run(find_uv_bin(), "--quiet", *arguments)
+
+
+def micromamba(*arguments: object) -> None:
+    if not shutil.which("micromamba"):
+        raise Unavailable("micromamba is not installed")
+    with FileLock(CACHE / "micromamba.lock"):
+        _run("micromamba", *arguments, "--quiet", "--yes", "--override-channels", "--channel", "conda-forge")
+
+
+def _run(*command: object) -> None:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+
+
+TORCH = "torch==2.13.0"
+BASE = Environment(f"{TORCH} numpy==2.4.6 pillow==11.3.0 imageio==2.37.0")
+OLD_IMAGEIO = Environment(f"{TORCH} imageio==2.19.5 numpy==1.26.0 pillow==9.4.0 six==1.16.0 idna==3.4 tqdm==4.64.0")
+NEW_IMAGEIO = Environment(f"{TORCH} imageio==2.31.1 numpy==1.26.4 pillow==9.5.0 six==1.17.0 idna==3.7 attrs==23.1.0")
+PIP_TORCH = Environment(f"{TORCH} numpy==2.4.6")
+CONDA_MKL = Environment(conda="pytorch=2.13.0=cpu_mkl* numpy=2.4.6")
+CONDA_OPENBLAS = Environment(conda="pytorch=2.13.0=cpu_generic* numpy=2.4.6 libblas=*=*openblas")
+CUDA_BUILD = Environment("torch==2.14.1 torchvision==0.29.1 numpy==2.4.6 pillow==11.3.0")
+IMAGES = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.31.1")
+BARE = Environment()
+DATA_STACK = Environment(
+    f"{BASE.pip} scipy==1.17.1 pandas==3.0.0 scikit-learn==1.9.1 scikit-image==0.26.0"
+    " opencv-python-headless==4.13.0.90 tifffile tokenizers==0.22.1 pyyaml==6.0.3"
+)
