@@ -8,7 +8,9 @@ from msgspec import Struct
 Severity = Literal["error", "warning", "note"]
 Verdict = Literal["identical", "compatible", "drift", "pass", "fail", "unverified"]
 # What a difference does to a program, worst first. One that raises is late because it is at least not silent.
-Impact = Literal["breakdown", "range", "non-finite", "shape", "values", "dtype", "stream", "exception", "text", "type", ""]
+Impact = Literal[
+    "breakdown", "range", "non-finite", "shape", "values", "dtype", "stream", "exception", "text", "type", ""
+]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 IMPACTS = get_args(Impact)
 
@@ -59,11 +61,21 @@ def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
     def weight(group: list[Finding]) -> tuple[int, int, int]:
         worst = group[0]
-        return SEVERITIES.index(worst.severity), IMPACTS.index(worst.impact), -sum(f.impact == worst.impact for f in group)
+        return (
+            SEVERITIES.index(worst.severity),
+            IMPACTS.index(worst.impact),
+            -sum(f.impact == worst.impact for f in group),
+        )
 
     return tuple(finding for group in sorted(groups.values(), key=weight) for finding in group)
 
 
 def _weight(finding: Finding) -> tuple[int, bool, float, int, str]:
     """Among equals, a shorter id is a plainer call."""
-    return IMPACTS.index(finding.impact), not finding.known, -float(f"{finding.gap or 0:.0e}"), len(finding.subject), finding.subject
+    return (
+        IMPACTS.index(finding.impact),
+        not finding.known,
+        -float(f"{finding.gap or 0:.0e}"),
+        len(finding.subject),
+        finding.subject,
+    )

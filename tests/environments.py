@@ -61,7 +61,9 @@ class Environment:
 
 
 def python_in(folder: Path) -> Path:
-    return next(path for inside in ("bin/python", "Scripts/python.exe", "python.exe") if (path := folder / inside).exists())
+    return next(
+        path for inside in ("bin/python", "Scripts/python.exe", "python.exe") if (path := folder / inside).exists()
+    )
 
 
 def site_packages(folder: Path) -> Path:

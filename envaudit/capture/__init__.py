@@ -63,7 +63,11 @@ def snapshot(
         status = child.stop()
     if not finished:
         cause = child.last_words() or describe_exit(status)
-        raise CaptureError(f"{python} stopped midway: {cause}") if record else InputError(f"cannot audit {python}: {cause}")
+        raise (
+            CaptureError(f"{python} stopped midway: {cause}")
+            if record
+            else InputError(f"cannot audit {python}: {cause}")
+        )
     fingerprint = from_record({"depth": request.depth, "only": only, **record})
     measured = [probe for results in fingerprint.results.values() for probe in results]
     if only and not facts_only and not probes and not any(r.broke for r in fingerprint.results.get("cpu", {}).values()):

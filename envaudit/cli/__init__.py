@@ -19,11 +19,15 @@ _EPILOG = "exit status: 0 passed, 1 findings fail it, 2 wrong usage or unreadabl
 
 def main(argv: Sequence[str] | None = None, default_python: str | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser("envaudit", description="Find out why PyTorch code gives other results on another machine.", epilog=_EPILOG)
+    parser = argparse.ArgumentParser(
+        "envaudit", description="Find out why PyTorch code gives other results on another machine.", epilog=_EPILOG
+    )
     parser.add_argument("--version", action="version", version=_version() if "--version" in argv[:1] else "")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
-        subparser = commands.add_parser(name, help=summary, description=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
+        subparser = commands.add_parser(
+            name, help=summary, description=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
         if name in argv[:1]:
             module = import_module(f".{name}", __name__)
             subparser.epilog = module.EXAMPLES

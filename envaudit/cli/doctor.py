@@ -12,7 +12,9 @@ EXAMPLES = """examples:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", metavar="FILE", help="a fingerprint to judge, in place of a live environment")
+    parser.add_argument(
+        "file", nargs="?", metavar="FILE", help="a fingerprint to judge, in place of a live environment"
+    )
     add_target_options(parser)
     add_report_options(parser)
 

@@ -16,7 +16,9 @@ def add_report_options(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="text", help="default: text")
     parser.add_argument("-o", "--output", metavar="FILE", help="write the report here and not to stdout")
     parser.add_argument("-v", "--verbose", action="store_true", help="list every finding")
-    parser.add_argument("--fail-on", choices=("error", "warning"), default="error", help="what makes the exit status 1 (default: error)")
+    parser.add_argument(
+        "--fail-on", choices=("error", "warning"), default="error", help="what makes the exit status 1 (default: error)"
+    )
 
 
 def deliver(report: "Report", arguments: Namespace, inputs: list[str]) -> int:
@@ -28,7 +30,11 @@ def deliver(report: "Report", arguments: Namespace, inputs: list[str]) -> int:
 
 
 def refuse_to_overwrite(output: str | None, inputs: list[str]) -> None:
-    if output and os.path.isfile(output) and any(os.path.exists(path) and os.path.samefile(output, path) for path in inputs):
+    if (
+        output
+        and os.path.isfile(output)
+        and any(os.path.exists(path) and os.path.samefile(output, path) for path in inputs)
+    ):
         raise InputError(f"{output} is an input; writing there would lose it")
 
 

@@ -16,7 +16,9 @@ _SHOWN = 5
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="default: stdout, or at a terminal a new file")
     add_target_options(parser)
-    parser.add_argument("--only", action="append", default=[], metavar="GLOB", help="run only the probes with such an id")
+    parser.add_argument(
+        "--only", action="append", default=[], metavar="GLOB", help="run only the probes with such an id"
+    )
     depth = parser.add_mutually_exclusive_group()
     depth.add_argument("--facts-only", action="store_true", help="import no audited library and run no probe")
     depth.add_argument("--deep", action="store_true", help="add the slow probes, and verify installed files")
@@ -33,7 +35,10 @@ def run(arguments: Namespace) -> int:
     for line in broken[:_SHOWN] + ([f"and {len(broken) - _SHOWN} more"] if len(broken) > _SHOWN else []):
         say(line)
     devices = f" on {', '.join(fingerprint.results)}" if results else ""
-    say(f"{len(fingerprint.packages)} packages and {len(results)} results{devices}" + (f", saved as {path}" if path else ""))
+    say(
+        f"{len(fingerprint.packages)} packages and {len(results)} results{devices}"
+        + (f", saved as {path}" if path else "")
+    )
     return 0
 
 

@@ -16,17 +16,25 @@ if TYPE_CHECKING:
 
 
 def add_target_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--python", metavar="PATH", help="an interpreter or an environment's folder (default: the active one)")
+    parser.add_argument(
+        "--python", metavar="PATH", help="an interpreter or an environment's folder (default: the active one)"
+    )
     parser.add_argument("--via", metavar="COMMAND", help="reach the target through a command, such as 'ssh gpu1'")
-    parser.add_argument("--probe", action="append", default=[], metavar="MODULE:FUNCTION", help="also measure a function of your own")
-    parser.add_argument("--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="SECONDS", help="for one probe (default: %(default)g)")
+    parser.add_argument(
+        "--probe", action="append", default=[], metavar="MODULE:FUNCTION", help="also measure a function of your own"
+    )
+    parser.add_argument(
+        "--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="SECONDS", help="for one probe (default: %(default)g)"
+    )
 
 
 def measure(arguments: Namespace, **options: Any) -> "Fingerprint":
     python = chosen_python(arguments)
     probes = list(dict.fromkeys([*listed_probes(), *arguments.probe]))
     with _progress() as progress:
-        fingerprint = snapshot(python, via=arguments.via, probes=probes, timeout=arguments.timeout, progress=progress, **options)
+        fingerprint = snapshot(
+            python, via=arguments.via, probes=probes, timeout=arguments.timeout, progress=progress, **options
+        )
     say(f"audited {python}{f' via {arguments.via}' if arguments.via else ''} (Python {fingerprint.python.version})")
     return fingerprint
 

@@ -22,14 +22,23 @@ _ONE_GREY_LEVEL = 0.01
 def diff(a: Source, b: Source, names: tuple[str, str] | None = None) -> Report:
     """Compare two fingerprints, or the files that hold them."""
     names = names or _names(a, b)
-    first, second = (Side(name, source if isinstance(source, Fingerprint) else load(source)) for name, source in zip(names, (a, b), strict=True))
+    first, second = (
+        Side(name, source if isinstance(source, Fingerprint) else load(source))
+        for name, source in zip(names, (a, b), strict=True)
+    )
     results, changes = ResultComparison(first, second), Changes(first.fingerprint, second.fingerprint)
     drifted = {(finding.device, finding.subject) for finding, _ in results.outcomes if finding.code == "drift"}
     evidence = Evidence(changes, {probe for _, probe in drifted})
-    versions = {name: (change.before, change.after) for name, change in changes.packages.items() if change.code == "version"}
+    versions = {
+        name: (change.before, change.after) for name, change in changes.packages.items() if change.code == "version"
+    }
 
     differences = [explained(_judged(finding, result, evidence), versions) for finding, result in results.outcomes]
-    differences += [*gaps_in_coverage(first, second), *changes.findings(), *unmeasured_changes(versions, results.compared)]
+    differences += [
+        *gaps_in_coverage(first, second),
+        *changes.findings(),
+        *unmeasured_changes(versions, results.compared),
+    ]
     agreed = {(device, probe) for device in second.fingerprint.results for probe in results.compared} - drifted
     faults = list(health(first, second, agreed))
     lone_faults = [_with_suspects(fault, evidence) for fault, shared in faults if not shared]
@@ -53,7 +62,11 @@ def _judged(finding: Finding, result: Result, evidence: Evidence) -> Finding:
         return finding
     on_accelerator = finding.device != "cpu"
     finding = replace(finding, suspects=evidence.suspects(finding.subject, result, on_accelerator))
-    if finding.code == "drift" and _may_vary(finding, result) and evidence.only_the_machine_differs(finding.subject, on_accelerator):
+    if (
+        finding.code == "drift"
+        and _may_vary(finding, result)
+        and evidence.only_the_machine_differs(finding.subject, on_accelerator)
+    ):
         return replace(finding, severity="warning")
     return finding
 

@@ -24,7 +24,9 @@ def _lone_devices(side: Side, other: Side) -> Iterator[Finding]:
         if others and device not in others:
             has_kin = device_type(device) in map(device_type, others)
             compared = "it was compared with another of its type" if has_kin else "only its golden models were compared"
-            yield Finding("not-measured", "warning", device, f"only {side.name} has this device; {compared}", device=device)
+            yield Finding(
+                "not-measured", "warning", device, f"only {side.name} has this device; {compared}", device=device
+            )
 
 
 def _lone_probes(side: Side, other: Side) -> Iterator[Finding]:
@@ -43,7 +45,11 @@ def _why_not(library: str, side: Side, other: Side) -> str:
         return f"{other.name} holds facts only"
     if library == "user":
         return f"{other.name} was taken without them"
-    if library != "python" and library not in probed_libraries(fingerprint) and fingerprint.package_of(library) not in fingerprint.packages:
+    if (
+        library != "python"
+        and library not in probed_libraries(fingerprint)
+        and fingerprint.package_of(library) not in fingerprint.packages
+    ):
         return f"it is not installed on {other.name}"
     if fingerprint.only != side.fingerprint.only and fingerprint.only:
         return f"{other.name} was taken with --only"

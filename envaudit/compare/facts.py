@@ -10,7 +10,10 @@ from ..fingerprint import Fingerprint, Package
 from ..inspector.libraries import AUDITED_PACKAGES, LIBRARIES
 
 # Packages that hold native code on which the audited libraries compute.
-RUNTIME = re.compile(r"nvidia-(?!ml-py)|cuda|cudnn|libcu|nccl|mkl|lib(?:open)?blas|liblapack|libtorch|onednn|sleef|libjpeg|.*-openmp$|libgomp")
+RUNTIME = re.compile(
+    r"nvidia-(?!ml-py)|cuda|cudnn|libcu|nccl|mkl|lib(?:open)?blas|liblapack|libtorch|onednn|sleef|libjpeg|.*-openmp$|libgomp"
+)
+_BLAS_NAMES = {"open": "OpenBLAS", "generic": "generic BLAS", "accelerate": "Accelerate"}
 
 
 class Change(NamedTuple):
@@ -31,7 +34,9 @@ class Changes:
     def packages(self) -> dict[str, Change]:
         """Python counts as one. A library installed under two names, as OpenCV can be, goes by the second side's."""
         renamed = {self.b.package_of(key): self.a.package_of(key) for key in LIBRARIES}
-        renamed = {new: old for new, old in renamed.items() if new != old and new in self.b.packages and old in self.a.packages}
+        renamed = {
+            new: old for new, old in renamed.items() if new != old and new in self.b.packages and old in self.a.packages
+        }
         names = sorted({*self.a.packages, *self.b.packages} - set(renamed.values()))
         changes = [self._python(), *(self._package(renamed.get(name, name), name) for name in names)]
         return {change.subject: change for change in changes if change}
@@ -55,7 +60,12 @@ class Changes:
         for change in (*self.packages.values(), *self.settings, *self.platform):
             is_rebuilt = change.code == "build" and change.subject in AUDITED_PACKAGES and change.subject != "python"
             severity: Severity = "warning" if is_rebuilt else "note"
-            yield Finding(change.code, severity, change.subject, ("another build: " if change.code == "build" else "") + str(change))
+            yield Finding(
+                change.code,
+                severity,
+                change.subject,
+                ("another build: " if change.code == "build" else "") + str(change),
+            )
 
     def _python(self) -> Change | None:
         a, b = self.a.python, self.b.python
@@ -63,7 +73,10 @@ class Changes:
             return None
         if a.version != b.version:
             return Change("version", "python", a.version, b.version)
-        traits = [{"abi": side.abi, "builder": side.build or side.compiler, "implementation": side.implementation} for side in (a, b)]
+        traits = [
+            {"abi": side.abi, "builder": side.build or side.compiler, "implementation": side.implementation}
+            for side in (a, b)
+        ]
         return _build_change("python", a.version, *traits)
 
     def _package(self, old: str, name: str) -> Change | None:
@@ -84,8 +97,10 @@ def public(version: str) -> str:
 
 def _traits(name: str, package: Package, side: Fingerprint) -> dict[str, str]:
     """What tells builds apart. pip and uv install the same wheel, so they do not."""
-    source = {"pip": "wheel", "uv": "wheel", "poetry": "wheel", "unknown": ""}.get(package.installer, package.installer)
-    traits = {"name": name, "source": f"conda ({package.channel})" if package.channel else source}
+    source = {"pip": "pip wheel", "uv": "pip wheel", "poetry": "pip wheel", "unknown": ""}.get(
+        package.installer, package.installer
+    )
+    traits = {"name": name, "source": source, "channel": package.channel}
     traits["label"] = f"+{package.version.partition('+')[2]}" if "+" in package.version else "no local label"
     traits["build"] = package.build
     if name == "torch" and side.torch_built:
@@ -93,17 +108,25 @@ def _traits(name: str, package: Package, side: Fingerprint) -> dict[str, str]:
         traits["accelerator"] = f"CUDA {built.cuda}" if built.cuda else f"ROCm {built.hip}" if built.hip else "no CUDA"
     if name == "torch" and side.torch_loaded:
         loaded = side.torch_loaded
-        traits["blas"] = f"MKL {loaded.mkl.partition('-')[0]}" if loaded.mkl else f"{loaded.blas} BLAS" if loaded.blas else ""
+        traits["blas"] = (
+            f"MKL {loaded.mkl.partition('-')[0]}" if loaded.mkl else _BLAS_NAMES.get(loaded.blas, loaded.blas)
+        )
         traits["cudnn"] = loaded.cudnn_loaded and f"cuDNN {loaded.cudnn_loaded}"
     return {**traits, "contents": package.digest and f"contents {package.digest}"}
 
 
 def _build_change(name: str, version: str, a: dict[str, str], b: dict[str, str]) -> Change | None:
     differing = [trait for trait in a if a[trait] and b.get(trait) and a[trait] != b[trait]]
-    telling = [trait for trait in differing if trait not in ("contents", "label")] or differing
+    implied = ("contents", "label", "build") if "source" in differing else ("contents",)
+    telling = [trait for trait in differing if trait not in implied] or differing
     if not differing:
         return None
-    return Change("build", name, f"{version} " + ", ".join(a[trait] for trait in telling), ", ".join(b[trait] for trait in telling))
+    return Change(
+        "build",
+        name,
+        f"{version} " + ", ".join(a[trait] for trait in telling),
+        ", ".join(b[trait] for trait in telling),
+    )
 
 
 def _platform(side: Fingerprint) -> dict[str, str]:

@@ -17,7 +17,11 @@ def health(a: Side, b: Side, agreed: set[tuple[str, str]]) -> Iterator[tuple[Fin
     for key, fault in {**faults_a, **faults_b}.items():
         shared = key in faults_a and key in faults_b
         # A deep snapshot checks more, and so may find fault with a result that a default one has as well.
-        unchecked = a.fingerprint.depth != b.fingerprint.depth and (fault.device, fault.subject) in agreed and fault.code != "precision"
+        unchecked = (
+            a.fingerprint.depth != b.fingerprint.depth
+            and (fault.device, fault.subject) in agreed
+            and fault.code != "precision"
+        )
         where = "both sides" if shared else b.name if key in faults_b else a.name
         fault = replace(fault, message=f"on {where}, {fault.message}")
         yield _at_most_a_warning(fault) if shared or unchecked else fault, shared

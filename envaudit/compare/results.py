@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from ..diagnose.results import crash, how_it_ended, is_wrong, reproduce
@@ -60,13 +61,26 @@ class ResultComparison:
         if difference is None:
             return None
         impact = "stream" if difference.impact in ("values", "range") and b.kind == "seeded" else difference.impact
-        message = difference.message if layer in ("", "output") else f"{_part_name(layer)}: {difference.message}"
+        call, part = narrowed(b.call, layer) if impact else (b.call, layer)
+        message = difference.message if part in ("", "output") else f"{_part_name(part)}: {difference.message}"
         if not impact:
             return Finding("rounding", "note", probe, message, b.call, (), device, layer, difference.gap)
         is_harmless = impact == "type" or a.status == b.status == "raised"
         message += self._who_is_wrong(a, b)
         fix = reproduce(probe, b, device)
-        return Finding("drift", "warning" if is_harmless else "error", probe, message, b.call, (), device, layer, difference.gap, impact, fix)
+        return Finding(
+            "drift",
+            "warning" if is_harmless else "error",
+            probe,
+            message,
+            call,
+            (),
+            device,
+            layer,
+            difference.gap,
+            impact,
+            fix,
+        )
 
     def _who_is_wrong(self, a: Result, b: Result) -> str:
         wrong = [side.name for side, result in ((self.a, a), (self.b, b)) if is_wrong(result)]
@@ -77,13 +91,17 @@ class ResultComparison:
         if a.status == b.status:
             return None
         side, result = (self.a, a) if a.status == "unsupported" else (self.b, b)
-        return Finding("not-measured", "warning", probe, f"not available on {side.name}: {result.reason}", b.call, device=device)
+        return Finding(
+            "not-measured", "warning", probe, f"not available on {side.name}: {result.reason}", b.call, device=device
+        )
 
     def _report_lone_breakdowns(self, side: Side) -> None:
         for device, results in side.fingerprint.results.items():
             for probe, result in results.items():
                 if result.status != "ok" and result.broke and (side.name, device, probe) not in self._blamed:
-                    self.outcomes.append(Outcome(crash(probe, result, device, f"on {side.name}, {how_it_ended(result)}"), result))
+                    self.outcomes.append(
+                        Outcome(crash(probe, result, device, f"on {side.name}, {how_it_ended(result)}"), result)
+                    )
 
 
 def device_type(device: str) -> str:
@@ -94,7 +112,10 @@ def device_pairs(a: Fingerprint, b: Fingerprint) -> list[tuple[str, str]]:
     """Each device meets its namesake, else one of its type, else the other side's accelerator, else its CPU."""
 
     def partner(device: str, others: list[str]) -> str:
-        return min(others, key=lambda other: (other != device, device_type(other) != device_type(device), other == "cpu", other))
+        return min(
+            others,
+            key=lambda other: (other != device, device_type(other) != device_type(device), other == "cpu", other),
+        )
 
     if not a.results or not b.results:
         return []
@@ -113,7 +134,9 @@ def _difference(a: Result, b: Result, devices: tuple[str, ...]) -> tuple[str, Di
         return "", Difference("shape", f"{_structure(a)} → {_structure(b)}")
     differences = list(_part_differences(a, b, devices))
     drifts = [(part, difference) for part, difference in differences if difference.impact]
-    if drifts and b.kind == "precision":  # reduced precision has a finding of its own, and a lost bit or two is rounding
+    if (
+        drifts and b.kind == "precision"
+    ):  # reduced precision has a finding of its own, and a lost bit or two is rounding
         return "", Difference("", f"mantissa bits: {drifts[0][1].message}")
     if drifts:
         return drifts[0] if b.kind == "golden" else min(drifts, key=lambda item: IMPACTS.index(item[1].impact))
@@ -128,8 +151,20 @@ def _part_differences(a: Result, b: Result, devices: tuple[str, ...]) -> Iterato
             yield part, difference
 
 
+def narrowed(call: str, layer: str) -> tuple[str, str]:
+    """A row may hold several calls, separated by commas. Returns the one that gave this part, and the part within it."""
+    part = layer.removeprefix("output.")
+    index, _, inner = part.partition(".")
+    *setup, last = call.split("; ")
+    depths = accumulate((character in "([{") - (character in ")]}") for character in last)
+    commas = [position for position, depth in enumerate(depths) if not depth and last[position] == ","]
+    calls = [last[start + 1 : end].strip() for start, end in pairwise([-1, *commas, len(last)])]
+    if commas and index in map(str, range(len(calls))):
+        return "; ".join([*setup, calls[int(index)]]), inner
+    return call, part
+
+
 def _part_name(part: str) -> str:
-    part = part.removeprefix("output.")
     return f"item {part}" if part[:1].isdigit() else part
 
 

@@ -76,26 +76,52 @@ class Evidence:
                 leads.append(self._dependency_lead(name, change, own, library))
         leads.sort(key=lambda lead: (lead[0], lead[1].name))
         for name, moved in self.changes.packages.items():
-            if RUNTIME.match(name) and library in LIBRARIES and (on_accelerator or not re.search("nvidia|cu|nccl", name)):
+            if (
+                RUNTIME.match(name)
+                and library in LIBRARIES
+                and (on_accelerator or not re.search("nvidia|cu|nccl", name))
+            ):
                 leads.append((Strength.RUNTIME, Suspect(name, f"{own} may compute with it", str(moved))))
         for setting in self.changes.settings:
             if setting.subject in _START_UP_CODE:
-                leads.append((Strength.START_UP_CODE, Suspect(setting.subject, "it runs in every process, and differs", str(setting))))
-            elif setting.subject not in _NOT_NUMERIC and (library in ("torch", "user") or not setting.subject.startswith("torch.")):
+                leads.append(
+                    (
+                        Strength.START_UP_CODE,
+                        Suspect(setting.subject, "it runs in every process, and differs", str(setting)),
+                    )
+                )
+            elif setting.subject not in _NOT_NUMERIC and (
+                library in ("torch", "user") or not setting.subject.startswith("torch.")
+            ):
                 leads.append((Strength.SETTING, Suspect(setting.subject, "this setting differs", str(setting))))
         for part in self.changes.platform:
             if on_accelerator or part.subject not in ("gpu", "driver"):
                 leads.append((Strength.HARDWARE, Suspect(part.subject, "it differs", str(part))))
         if library != "python" and "python" in self.changes.packages:
-            leads.append((Strength.DEPENDENCY, Suspect("python", "the interpreter differs", str(self.changes.packages["python"]))))
+            leads.append(
+                (
+                    Strength.DEPENDENCY,
+                    Suspect("python", "the interpreter differs", str(self.changes.packages["python"])),
+                )
+            )
         return leads
 
     def _own_leads(self, library: str, own: str) -> Iterator[Lead]:
         if change := self._package_change(own):
             # Each platform has its own wheel, so across platforms another build is no evidence of other code.
-            is_port = not self.changes.on_one_platform and getattr(self.changes.packages.get(own), "code", "") == "build"
-            yield Strength.HARDWARE if is_port else Strength.OWN_LIBRARY, Suspect(own, "the call is its own, and it differs", change)
-        before, after = ({_file(path) for path in side.libraries[library].native if not path.startswith("<env>")} if library in side.libraries else set() for side in (self.a, self.b))
+            is_port = (
+                not self.changes.on_one_platform and getattr(self.changes.packages.get(own), "code", "") == "build"
+            )
+            yield (
+                Strength.HARDWARE if is_port else Strength.OWN_LIBRARY,
+                Suspect(own, "the call is its own, and it differs", change),
+            )
+        before, after = (
+            {_file(path) for path in side.libraries[library].native if not path.startswith("<env>")}
+            if library in side.libraries
+            else set()
+            for side in (self.a, self.b)
+        )
         for name in sorted(before ^ after)[:1]:
             yield Strength.RUNTIME, Suspect(name, "one side loaded it from outside its environment")
 
@@ -104,7 +130,9 @@ class Evidence:
         if AUDITED_PACKAGES.get(name) in self.drifted_libraries and library != "torch":
             return Strength.DEPENDENCY_DRIFTS, Suspect(name, f"{own} uses it, and its own results changed too", change)
         if (name in self.a.packages) != (name in self.b.packages):
-            return Strength.OPTIONAL_PACKAGE, Suspect(name, f"{own} uses it when it is there, which is on one side only", change)
+            return Strength.OPTIONAL_PACKAGE, Suspect(
+                name, f"{own} uses it when it is there, which is on one side only", change
+            )
         return Strength.DEPENDENCY, Suspect(name, f"{own} uses it, and it differs", change)
 
     def _imported_by(self, library: str) -> set[str]:
@@ -120,15 +148,19 @@ class Evidence:
 
 def imported_packages(side: Fingerprint, library: str) -> set[str]:
     modules = set(side.libraries[library].imports) if library in side.libraries else set()
-    return {name for name, package in side.packages.items() if modules.intersection(package.modules or [name.replace("-", "_")])}
+    return {
+        name
+        for name, package in side.packages.items()
+        if modules.intersection(package.modules or [name.replace("-", "_")])
+    }
 
 
 def _state(side: Fingerprint, name: str) -> str:
     package, loaded = side.packages.get(name), side.libraries.get(AUDITED_PACKAGES.get(name, ""))
     if package and package.imports_from:
         return f"imported from {package.imports_from}"
-    if name in side.damaged:
-        return side.damaged[name].examples[0] if side.damaged[name].examples else "edited"
+    if name in side.files and side.files[name].examples:
+        return side.files[name].examples[0]
     return "as installed" if package or not loaded else loaded.version
 
 

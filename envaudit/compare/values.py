@@ -25,7 +25,11 @@ def compare(a: Value, b: Value, limit: float) -> Difference | None:
     content = None if a.digest == b.digest and not isinstance(a, Blind) else _compare_content(a, b, limit)
     if content and content.impact:
         retyped = a.dtype != b.dtype and content.impact != "range"
-        return content._replace(message=f"{a.dtype or a.type} → {b.dtype or b.type}, {content.message}") if retyped else content
+        return (
+            content._replace(message=f"{a.dtype or a.type} → {b.dtype or b.type}, {content.message}")
+            if retyped
+            else content
+        )
     if a.dtype != b.dtype:
         return Difference("dtype", f"{a.dtype or a.type} → {b.dtype or b.type}")
     if a.type != b.type:
@@ -44,7 +48,9 @@ def _compare_content(a: Value, b: Value, limit: float) -> Difference | None:
     if isinstance(a, Text) and isinstance(b, Text):
         start = max(0, next((i for i, (x, y) in enumerate(zip(a.start, b.start, strict=False)) if x != y), 0) - 12)
         before, after = (("…" if start else "") + text.start[start : start + 44] for text in (a, b))
-        return Difference("text" if a.type == "str" else "values", f"{before} → {after}" if before != after else "other content")
+        return Difference(
+            "text" if a.type == "str" else "values", f"{before} → {after}" if before != after else "other content"
+        )
     return Difference("values", f"{_brief(a)} → {_brief(b)}")
 
 
@@ -56,9 +62,15 @@ def _compare_few(a: Few, b: Few, limit: float) -> Difference:
     changed = [i for i, (x, y) in enumerate(zip(before, after, strict=True)) if relative_gap([x], [y]) > max(limit, 0)]
     changed = changed or list(range(len(before)))
     shown = [", ".join(_number(side.numbers[i]) for i in changed[:_SHOWN]) for side in (a, b)]
-    where = "" if len(before) == 1 else f" at {changed[:_SHOWN]}" + (f" and {len(changed) - _SHOWN} more" if len(changed) > _SHOWN else "")
+    where = (
+        ""
+        if len(before) == 1
+        else f" at {changed[:_SHOWN]}" + (f" and {len(changed) - _SHOWN} more" if len(changed) > _SHOWN else "")
+    )
     is_finite = all(math.isfinite(before[i] + after[i]) for i in changed)
-    return Difference("values" if is_finite else "non-finite", f"{shown[0]} → {shown[1]}{where}", gap if is_finite else None)
+    return Difference(
+        "values" if is_finite else "non-finite", f"{shown[0]} → {shown[1]}{where}", gap if is_finite else None
+    )
 
 
 def _compare_sketches(a: Sketch, b: Sketch, limit: float) -> Difference:
@@ -84,7 +96,9 @@ def _compare_blind(a: Blind, b: Blind, limit: float) -> Difference | None:
     return _rescaled(a, a.extent, b, b.extent, None) or Difference("values", "other values")
 
 
-def _rescaled(a: Value, before: tuple[float | str, ...], b: Value, after: tuple[float | str, ...], gap: float | None) -> Difference | None:
+def _rescaled(
+    a: Value, before: tuple[float | str, ...], b: Value, after: tuple[float | str, ...], gap: float | None
+) -> Difference | None:
     if len(before) != 2 or len(after) != 2:
         return None
     small, large = sorted(max(abs(float(end)) for end in extent) for extent in (before, after))

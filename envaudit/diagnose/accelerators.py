@@ -25,7 +25,13 @@ def accelerator_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
         yield from _unusable_gpus(fingerprint, nvidia)
     elif nvidia.gpus:
         message = f"torch {built.version} is a CPU build, on a machine with {nvidia.gpus[0].name}"
-        yield Finding("cpu-build", "warning", "torch", message, fix="install a CUDA build of torch, if the GPU is meant to be used")
+        yield Finding(
+            "cpu-build",
+            "warning",
+            "torch",
+            message,
+            fix="install a CUDA build of torch, if the GPU is meant to be used",
+        )
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -33,7 +39,9 @@ def numbers(version: str) -> tuple[int, ...]:
 
 
 def _working_gpus(fingerprint: Fingerprint) -> int:
-    return sum(device.startswith("cuda") for device in fingerprint.torch_loaded.devices) if fingerprint.torch_loaded else 0
+    return (
+        sum(device.startswith("cuda") for device in fingerprint.torch_loaded.devices) if fingerprint.torch_loaded else 0
+    )
 
 
 def _is_masked(fingerprint: Fingerprint, nvidia: Nvidia) -> bool:
@@ -53,7 +61,9 @@ def _old_driver(fingerprint: Fingerprint, nvidia: Nvidia, cuda: str) -> Iterator
         yield Finding("old-driver", "error", "driver", message, impact="breakdown", fix=fix)
     elif offered and offered < needed:
         message = f"driver {nvidia.driver} knows CUDA {nvidia.cuda} and torch is built for {cuda}: its kernels run, but newer PTX does not"
-        yield Finding("old-driver", "note", "driver", message, fix="update the driver if torch.compile or an extension fails")
+        yield Finding(
+            "old-driver", "note", "driver", message, fix="update the driver if torch.compile or an extension fails"
+        )
 
 
 def _missing_architectures(fingerprint: Fingerprint, nvidia: Nvidia) -> Iterator[Finding]:
@@ -62,7 +72,9 @@ def _missing_architectures(fingerprint: Fingerprint, nvidia: Nvidia) -> Iterator
     severity: Severity = "warning" if _working_gpus(fingerprint) else "error"
     for name, capability in sorted({(gpu.name, gpu.capability) for gpu in nvidia.gpus if gpu.capability}):
         if built_for and not any(_runs_on(entry, numbers(capability)) for entry in built_for):
-            message = f"{name} has compute capability {capability}, and this torch has kernels for {' '.join(built_for)}"
+            message = (
+                f"{name} has compute capability {capability}, and this torch has kernels for {' '.join(built_for)}"
+            )
             fix = "install a build of torch whose architecture list covers it"
             yield Finding("architecture", severity, "torch", message, impact="breakdown", fix=fix)
 

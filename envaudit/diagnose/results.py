@@ -30,7 +30,9 @@ def how_it_ended(result: Result) -> str:
 def reproduce(probe: str, result: Result, device: str) -> str:
     if result.kind == "user" or probe.startswith("facts.") or probe.endswith(".worker"):
         return ""
-    return f"reproduce it with: envaudit explain {probe}" + ("" if device == "cpu" else f" --device {device}")
+    return (
+        f"get a script that shows it from `envaudit explain {probe}{'' if device == 'cpu' else f' --device {device}'}`"
+    )
 
 
 def result_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
@@ -58,7 +60,9 @@ def batch_variance(fingerprint: Fingerprint) -> Iterator[Finding]:
 
 def _first_beyond_limit(result: Result, device: str) -> list[Gap]:
     """At most one: a result that cannot repeat itself fails every other check for that reason alone."""
-    unrepeatable = [gap for gap in result.gaps if gap.against == REPEAT and gap.size > rounding_limit(gap.dtype, device)]
+    unrepeatable = [
+        gap for gap in result.gaps if gap.against == REPEAT and gap.size > rounding_limit(gap.dtype, device)
+    ]
     return (unrepeatable or [gap for gap in result.gaps if gap.size > correctness_limit(gap.dtype)])[:1]
 
 
@@ -85,7 +89,9 @@ def _reduced_precision(probe: str, result: Result, device: str) -> Iterator[Find
     # Winograd convolution in TF32 loses a little more than the format does.
     if operation == "convolution" and device.startswith("cuda") and _TF32_MANTISSA - 2 <= bits <= _TF32_MANTISSA + 1:
         fix = "for full precision set torch.backends.cudnn.allow_tf32 = False"
-        yield Finding("precision", "note", probe, f"{message}: TF32, cuDNN's default", result.call, device=device, fix=fix)
+        yield Finding(
+            "precision", "note", probe, f"{message}: TF32, cuDNN's default", result.call, device=device, fix=fix
+        )
     else:
         fix = "look for autocast, TF32 or an FPMATH mode in the variables and the start-up code"
         yield Finding("precision", "error", probe, message, result.call, device=device, impact="breakdown", fix=fix)

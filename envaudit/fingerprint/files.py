@@ -13,7 +13,7 @@ from .record import FORMAT, Fingerprint
 
 LARGEST_FILE = 64 << 20
 _START = re.compile(r'\{\s*"')
-_OPENED_LEVELS = {"packages": 1, "libraries": 1, "damaged": 1, "results": 2}
+_OPENED_LEVELS = {"packages": 1, "libraries": 1, "files": 1, "results": 2}
 
 
 class _Version(msgspec.Struct):
@@ -38,7 +38,9 @@ def _decode(raw: bytes) -> Fingerprint:
     text = raw.decode(json.detect_encoding(raw), errors="replace")
     start = _START.search(text)
     if not start or '"envaudit"' not in text:
-        raise ValueError("not a fingerprint; make one with `envaudit snapshot -o FILE`" if text.strip() else "the file is empty")
+        raise ValueError(
+            "not a fingerprint; make one with `envaudit snapshot -o FILE`" if text.strip() else "the file is empty"
+        )
     document = text[start.start() : text.rfind("}") + 1]
     try:
         version = msgspec.json.decode(document, type=_Version).envaudit
@@ -62,7 +64,9 @@ def save(fingerprint: Fingerprint, path: str | os.PathLike[str]) -> None:
 def encode(fingerprint: Fingerprint) -> bytes:
     """JSON with a line for each package and each result, in ASCII so that no console's code page can damage it."""
     fields = ((name, getattr(fingerprint, name)) for name in fingerprint.__struct_fields__)
-    lines = [b'"%s":%s' % (name.encode(), _lines(value, _OPENED_LEVELS.get(name, 0))) for name, value in fields if value]
+    lines = [
+        b'"%s":%s' % (name.encode(), _lines(value, _OPENED_LEVELS.get(name, 0))) for name, value in fields if value
+    ]
     text = (b"{\n" + b",\n".join(lines) + b"\n}\n").decode()
     return re.sub(r"[^\x00-\x7f]", lambda match: json.dumps(match.group())[1:-1], text).encode()
 

@@ -35,6 +35,7 @@ class Python(Record, frozen=True):
     abi: str = ""
     compiler: str = ""
     build: str = ""
+    channel: str = ""
     environment: str = ""
 
 
@@ -43,6 +44,8 @@ class Package(Record, frozen=True):
     installer: str = ""
     build: str = ""  # a wheel tag, or conda's build string
     channel: str = ""
+    conda_name: str = ""  # as conda spells it, with its version
+    from_source: bool = False  # a repository or a folder, so no index has it
     digest: str = ""  # of the hashes that an audited wheel came with
     location: str = ""
     modules: tuple[str, ...] = ()  # unless its one module has its own name
@@ -52,9 +55,12 @@ class Package(Record, frozen=True):
     torch_pin: str = ""  # the one version of torch that it was compiled for
 
 
-class Damage(Record, frozen=True):
-    count: int
-    examples: tuple[str, ...]
+class Files(Record, frozen=True):
+    """A package's files as they are on disk."""
+
+    digest: str
+    damaged: int = 0
+    examples: tuple[str, ...] = ()
 
 
 class Library(Record, frozen=True):
@@ -144,7 +150,7 @@ class Fingerprint(Record, frozen=True):
     torch_loaded: TorchLoaded | None = None
     nvidia: Nvidia | None = None
     packages: dict[str, Package] = {}
-    damaged: dict[str, Damage] = {}
+    files: dict[str, Files] = {}
     libraries: dict[str, Library] = {}
     results: dict[str, dict[str, Result]] = {}  # by device, then by probe id
 

@@ -18,21 +18,24 @@ class Part(NamedTuple):
 
 def split(value: Any, private: bool = False, name: str = "") -> dict[str, Part]:
     """With `private`, parts are numbered, because keys and column names may be the user's data."""
-    children = _children(value)
+    children = _children(value, is_row=not name and not private and type(value) is tuple)
     if children is None:
         return {name: _part(value)}
     parts: dict[str, Part] = {}
     for index, (key, child) in enumerate(children):
-        parts.update(split(child, private, f"{name}.{index if private else key}" if name else str(index if private else key)))
+        parts.update(
+            split(child, private, f"{name}.{index if private else key}" if name else str(index if private else key))
+        )
     if private and isinstance(value, Mapping):
         parts[f"{name}.keys".lstrip(".")] = _part([str(key) for key in value])
     return parts
 
 
-def _children(value: Any) -> list[tuple[object, Any]] | None:
+def _children(value: Any, is_row: bool) -> list[tuple[object, Any]] | None:
     if isinstance(value, Mapping) and value:
         return list(value.items())
-    if isinstance(value, (list, tuple)) and not _is_plain(value) and not _is_numbers(value):
+    # A row's own tuple always splits, so that a finding can name the one call that differs.
+    if isinstance(value, (list, tuple)) and ((is_row and value) or not (_is_plain(value) or _is_numbers(value))):
         return list(enumerate(value))
     if hasattr(value, "iloc") and value.ndim == 2:
         columns = [(label, value.iloc[:, position]) for position, label in enumerate(value.columns)]

@@ -92,4 +92,6 @@ def _is_installed(key: str) -> bool:
         return True
     prefixes = tuple(package.replace("-", "_") + "-" for package in library.packages)
     folders = [entry for entry in sys.path if os.access(entry, os.R_OK) and os.path.isdir(entry)]
-    return any(name.lower().startswith(prefixes) and name.endswith("-info") for entry in folders for name in os.listdir(entry))
+    return any(
+        name.lower().startswith(prefixes) and name.endswith("-info") for entry in folders for name in os.listdir(entry)
+    )

@@ -11,8 +11,19 @@ from functools import lru_cache
 SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|KEY|AUTH|CRED|COOKIE|SESSION", re.IGNORECASE)
 _URL = re.compile(r"\b[a-z][a-z0-9+]*://\S+", re.IGNORECASE)
 _PATH = re.compile(r"""(?<![\w.>])(?:[A-Za-z]:|~|\\)?[/\\](?:[^/\\'":,()\n]+[/\\])+[^\s/\\'":,()]*""")
-_OPAQUE = re.compile(r"GPU-[\w-]+|MIG-[\w/-]+|0x[0-9a-fA-F]{6,}|\b(?=[A-Za-z_-]*\d)(?!_Z)[\w-]{24,}|\b\d+(?:\.\d+){3}:\d+")
-_SYSTEM_FOLDERS = ("/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/cuda", "/lib", "/lib64", "/opt/rocm", "/System")
+_OPAQUE = re.compile(
+    r"GPU-[\w-]+|MIG-[\w/-]+|0x[0-9a-fA-F]{6,}|\b(?=[A-Za-z_-]*\d)(?!_Z)[\w-]{24,}|\b\d+(?:\.\d+){3}:\d+"
+)
+_SYSTEM_FOLDERS = (
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/usr/local/cuda",
+    "/lib",
+    "/lib64",
+    "/opt/rocm",
+    "/System",
+)
 
 
 @lru_cache(maxsize=None)
@@ -49,7 +60,13 @@ def _printable(text: str) -> str:
 def _identities() -> list[str]:
     host = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
     users = [os.environ.get(name, "") for name in ("USER", "LOGNAME", "USERNAME")]
-    names = {host, host.partition(".")[0], os.environ.get("HOSTNAME", ""), os.path.basename(os.path.expanduser("~")), *users}
+    names = {
+        host,
+        host.partition(".")[0],
+        os.environ.get("HOSTNAME", ""),
+        os.path.basename(os.path.expanduser("~")),
+        *users,
+    }
     return sorted((name for name in names if len(name) > 1), key=len, reverse=True)
 
 
@@ -66,7 +83,10 @@ def _roots() -> list[tuple[str, str]]:
     roots[os.path.realpath(sys.prefix)] = "<env>"
     home = os.path.realpath(os.path.expanduser("~")) + os.sep
     # A root above the home folder would keep the user's name in the rest of the path.
-    return sorted(((root, label) for root, label in roots.items() if not home.startswith(root + os.sep) or root + os.sep == home), key=lambda item: -len(item[0]))
+    return sorted(
+        ((root, label) for root, label in roots.items() if not home.startswith(root + os.sep) or root + os.sep == home),
+        key=lambda item: -len(item[0]),
+    )
 
 
 def _is_own(entry: str) -> bool:

@@ -60,13 +60,15 @@ class Steps:
             self.channel.send(DATA, [name], value)
             return {}
 
-        self.step(["results", "cpu", f"facts.{name}"], {"call": f"reading the {name} facts"}, self.request.slow_timeout, work)
+        self.step(
+            ["results", "cpu", f"facts.{name}"], {"call": f"reading the {name} facts"}, self.request.slow_timeout, work
+        )
 
     def gather_facts(self) -> None:
         from .facts import GATHERERS
 
         for name, module in GATHERERS.items():
-            if name != "damaged" or self.request.depth == "deep":
+            if name != "files" or self.request.depth == "deep":
                 self.fact(name, import_module(f".facts.{module}", __package__).__dict__[name])
 
     def import_library(self) -> bool:

@@ -63,7 +63,14 @@ def blind(part: Part) -> list[Any]:
     phases = _phases(finite, phase_period(part.dtype)) if is_float(part.dtype) and any(finite) else []
     extent = [min(finite), max(finite)] if len(finite) >= _RICH else []
     sketch = summarise(part) if is_float(part.dtype) and len(set(finite)) >= _RICH else None
-    return [*head, check, phases, [_shorten(number, "float16") for number in extent], non_finite.partition(" at ")[0], sketch]
+    return [
+        *head,
+        check,
+        phases,
+        [_shorten(number, "float16") for number in extent],
+        non_finite.partition(" at ")[0],
+        sketch,
+    ]
 
 
 def _phases(values: list[float], period: float) -> list[float]:

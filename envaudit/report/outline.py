@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..findings import Finding, Report, Severity
+from ..inspector.libraries import AUDITED_PACKAGES
 
 _ROWS = (4, 2)  # for the first section, and for each later one
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -42,12 +43,19 @@ def printable(text: str) -> str:
 def outline(report: Report, verbose: bool) -> Outline:
     # A drift finding already says which side is wrong.
     drifted = {(finding.device, finding.subject) for finding in report.findings if finding.code == "drift"}
-    findings = [f for f in report.findings if verbose or not (f.code == "wrong-result" and (f.device, f.subject) in drifted)]
+    findings = [
+        f for f in report.findings if verbose or not (f.code == "wrong-result" and (f.device, f.subject) in drifted)
+    ]
     shown = [f for f in findings if verbose or f.severity != "note" or f.code not in ("rounding", *_TALLIED)]
     groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in shown:
-        groups.setdefault((finding.severity, finding.cause) if finding.suspects else (finding.severity, "", finding.code), []).append(finding)
-    sections = [_section(group, None if verbose else _ROWS[index > 0], len(report.sides) > 1) for index, group in enumerate(groups.values())]
+        groups.setdefault(
+            (finding.severity, finding.cause) if finding.suspects else (finding.severity, "", finding.code), []
+        ).append(finding)
+    sections = [
+        _section(group, None if verbose else _ROWS[index > 0], len(report.sides) > 1)
+        for index, group in enumerate(groups.values())
+    ]
     headline = _HEADLINES[report.verdict].format(" and ".join(report.sides))
     return Outline(report.verdict, printable(headline), sections, printable(_tally(report, verbose)))
 
@@ -80,8 +88,10 @@ def _remarks(first: Finding, is_comparison: bool) -> Iterator[tuple[str, str]]:
         yield "why", "unexplained: no recorded difference accounts for it; --deep also looks for edited files"
     if first.known and first.code != "known-change":
         yield "known", first.known
-    if first.fix:
-        yield "next", first.fix
+    is_generic = first.suspects and not first.known and first.code in ("drift", "wrong-result", "crash")
+    steps = [f"make {first.cause} the same on both sides" if is_generic else "", first.fix]
+    if any(steps):
+        yield "next", ", or ".join(filter(None, steps))
 
 
 def _varied(group: list[Finding], most: int) -> list[Finding]:
@@ -109,12 +119,21 @@ def _tally(report: Report, verbose: bool) -> str:
         return f"{counts['measured']} results measured"
     gaps = [finding.gap or 0.0 for finding in notes if finding.code == "rounding"]
     phrases = [f"{counts.get('identical', 0)} results identical"]
-    phrases += [f"{counts['rounding']} differ by rounding (at most {max(gaps, default=0):.0e})"] if counts.get("rounding") else []
+    phrases += (
+        [f"{counts['rounding']} differ by rounding (at most {max([1e-7, *gaps]):.0e})"]
+        if counts.get("rounding")
+        else []
+    )
     phrases += [f"{counts['drift']} drift"] if counts.get("drift") else []
     phrases += [f"{counts['unsupported']} not available"] if counts.get("unsupported") else []
     causes = {finding.cause for finding in report.findings}
-    tallied = sorted((f for f in notes if f.code in _TALLIED and f.subject not in causes and not verbose), key=lambda f: _TALLIED[f.code])
-    others = [_some([finding.subject for finding in group]) for _, group in groupby(tallied, key=lambda f: _TALLIED[f.code])]
+    tallied = sorted(
+        (f for f in notes if f.code in _TALLIED and f.subject not in causes and not verbose),
+        key=lambda f: (_TALLIED[f.code], f.subject not in AUDITED_PACKAGES, f.subject),
+    )
+    others = [
+        _some([finding.subject for finding in group]) for _, group in groupby(tallied, key=lambda f: _TALLIED[f.code])
+    ]
     return ", ".join(phrases) + (f". Also different (-v): {'; '.join(others)}" if others else "")
 
 

@@ -12,11 +12,20 @@ from ..findings import Report
 from .outline import Section, outline
 
 _PIPE_WIDTH = 120
-_STYLES = {"error": "bold red", "drift": "bold red", "fail": "bold red", "warning": "bold yellow", "unverified": "bold yellow", "note": "bold"}
+_STYLES = {
+    "error": "bold red",
+    "drift": "bold red",
+    "fail": "bold red",
+    "warning": "bold yellow",
+    "unverified": "bold yellow",
+    "note": "bold",
+}
 
 
 def render(report: Report, verbose: bool, terminal: bool) -> str:
-    console = Console() if terminal else Console(file=io.StringIO(), width=None if "COLUMNS" in os.environ else _PIPE_WIDTH)
+    console = (
+        Console() if terminal else Console(file=io.StringIO(), width=None if "COLUMNS" in os.environ else _PIPE_WIDTH)
+    )
     folded = outline(report, verbose)
     with console.capture() as captured:
         console.print(_labelled(folded.verdict, folded.headline, _STYLES.get(folded.verdict, "bold green")))

@@ -8,5 +8,5 @@ GATHERERS = {
     "packages": "packages",
     "torch_built": "torch_built",
     "nvidia": "nvml",
-    "damaged": "integrity",
+    "files": "integrity",
 }

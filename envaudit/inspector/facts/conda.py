@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Container, NamedTuple
 
 from ..privacy import scrub
 from .files import list_folder, read_text
@@ -34,6 +34,11 @@ def installed(prefix: str) -> dict[str, CondaPackage]:
             name, version, build = file[: -len(".json")].rsplit("-", 2)
             packages[name] = CondaPackage(version, build, os.path.join(prefix, "conda-meta", file))
     return packages
+
+
+def key(name: str, distributions: Container[str]) -> str:
+    """conda's tzdata, for one, is not PyPI's, and an environment may hold both."""
+    return f"{name} (conda)" if name in distributions else name
 
 
 def details(package: CondaPackage) -> Details:

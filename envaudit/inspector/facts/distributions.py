@@ -20,6 +20,15 @@ class Distribution(NamedTuple):
     def folder(self) -> str:
         return os.path.dirname(self.metadata)
 
+    @property
+    def is_editable(self) -> bool:
+        # conda's packages come with the direct_url.json of whoever built them.
+        says_so = (
+            re.search(r'"editable":\s*true', self.read("direct_url.json")) and self.read("INSTALLER").strip() != "conda"
+        )
+        is_develop = self.metadata.endswith(".egg-info") and not self.folder.endswith(("-packages", ".egg"))
+        return bool(says_so) or is_develop
+
     def read(self, file: str) -> str:
         return read_text(self.metadata, file)
 

@@ -1,4 +1,4 @@
-"""Checks installed files against the hashes that their installer recorded."""
+"""Hashes each package's installed files, and checks them against what their installer recorded."""
 
 from __future__ import annotations
 
@@ -7,77 +7,101 @@ import hashlib
 import json
 import os
 import sys
+import sysconfig
 from base64 import urlsafe_b64decode
 from concurrent.futures import ThreadPoolExecutor
 from typing import Iterator, NamedTuple
 
 from ..privacy import scrub
 from . import conda
-from .distributions import Distribution, find_all
+from .distributions import Distribution, find_all, normalise
 from .files import read_text
 
 _EXAMPLES = 5
-_SOURCE_SUFFIXES = (".py", ".so", ".pyd", ".dll", ".dylib")
+_CODE = (".py", ".so", ".pyd", ".dll", ".dylib")
+# Headers, bytecode and static archives are no part of what runs, and installers each write their own metadata.
+_IGNORED = (".h", ".hpp", ".cuh", ".pyc", ".a")
+_IGNORED_FOLDERS = (".dist-info/", ".egg-info/", "/__pycache__/")
 
 
 class Recorded(NamedTuple):
     root: str
     path: str
     sha256: bytes
+    as_shipped: bytes  # differs where conda wrote the environment's path into the file
 
 
-def damaged() -> dict[str, dict[str, object]]:
-    """For each package with edited or missing files: how many, and the first few."""
-    files = dict(_conda_files())
+def files() -> dict[str, dict[str, object]]:
+    recorded = dict(_conda_files())
     for name, (first, *others) in find_all().items():
-        # Duplicate metadata cannot say which copy the files belong to, and is reported as shadowing.
-        if first.read("INSTALLER").strip() != "conda" and all(other.folder != first.folder for other in others):
-            files[name] = list(_wheel_files(first)) or files.get(name, [])
+        # Duplicate metadata cannot say whose the files are, and an editable's few files only point elsewhere.
+        is_duplicate = any(other.folder == first.folder for other in others)
+        if first.read("INSTALLER").strip() != "conda" and not is_duplicate and not first.is_editable:
+            recorded[name] = list(_wheel_files(first)) or recorded.get(name, [])
+    recorded = {name: listed for name, listed in recorded.items() if listed}
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        faults = dict(zip(files, pool.map(_faults, files.values())))
-    return {name: {"count": len(found), "examples": found[:_EXAMPLES]} for name, found in faults.items() if found}
+        return dict(zip(recorded, pool.map(_verify, recorded.values())))
 
 
 def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
     for row in csv.reader(distribution.read("RECORD").splitlines()):
-        # Installers rewrite scripts, and images are often slimmed of bytecode.
-        if len(row) == 3 and row[1].startswith("sha256=") and _matters(row[0]) and not row[0].startswith(("..", "bin/")):
-            yield Recorded(distribution.folder, row[0], urlsafe_b64decode(row[1][len("sha256=") :] + "=="))
+        # Scripts hold the interpreter's path.
+        if (
+            len(row) == 3
+            and row[1].startswith("sha256=")
+            and _matters(row[0])
+            and not row[0].startswith(("..", "bin/"))
+        ):
+            sha256 = urlsafe_b64decode(row[1][len("sha256=") :] + "==")
+            yield Recorded(distribution.folder, row[0], sha256, sha256)
 
 
 def _conda_files() -> Iterator[tuple[str, list[Recorded]]]:
     """conda patches binaries after it builds a wheel, so its own hashes hold where RECORD's do not."""
     names = {os.path.basename(copy.metadata): name for name, copies in find_all().items() for copy in copies}
+    above_site = os.path.dirname(sysconfig.get_path("purelib"))  # the paths of a noarch package may start here
     for name, package in conda.installed(sys.prefix).items():
-        paths = json.loads(read_text(package.record) or "{}").get("paths_data", {}).get("paths", [])
-        files = [
-            Recorded(sys.prefix, entry["_path"], bytes.fromhex(entry.get("sha256_in_prefix") or entry["sha256"]))
-            for entry in paths
-            if entry.get("path_type") == "hardlink" and _matters(entry["_path"])
-            if entry.get("sha256_in_prefix") or (entry.get("sha256") and not entry.get("prefix_placeholder"))
-        ]
+        listed = []
+        for entry in json.loads(read_text(package.record) or "{}").get("paths_data", {}).get("paths", []):
+            path, shipped = entry["_path"], entry.get("sha256")
+            installed = entry.get("sha256_in_prefix") or (None if entry.get("prefix_placeholder") else shipped)
+            if (
+                entry.get("path_type") == "hardlink"
+                and shipped
+                and installed
+                and _matters(path)
+                and "python-scripts/" not in path
+            ):
+                root = above_site if path.startswith("site-packages/") else sys.prefix
+                listed.append(Recorded(root, path, bytes.fromhex(installed), bytes.fromhex(shipped)))
         known_as = [names[folder] for folder in conda.details(package).metadata_folders if folder in names]
-        yield min(known_as, default=name), files
+        yield min(known_as, default=conda.key(normalise(name), find_all())), listed
 
 
 def _matters(path: str) -> bool:
-    """Code only: headers, tests' data and docs change no result, and are often stripped from images."""
-    return (path.endswith(_SOURCE_SUFFIXES) or ".so." in path) and "/tests/" not in path
+    return not path.endswith(_IGNORED) and not any(folder in path for folder in _IGNORED_FOLDERS)
 
 
-def _faults(files: list[Recorded]) -> list[str]:
-    states = ((file, _state(file)) for file in files)
-    return [f"{scrub(file.path.rpartition('site-packages/')[2])} is {state}" for file, state in states if state]
+def _verify(listed: list[Recorded]) -> dict[str, object]:
+    contents, faults = [], []
+    for file in listed:
+        name, found = file.path.rpartition("site-packages/")[2], _sha256(os.path.join(file.root, file.path))
+        # Images are often stripped of tests, docs and data that nothing reads.
+        is_spare = not found and ("/tests/" in name or not (name.endswith(_CODE) or ".so." in name))
+        is_intact = found == file.sha256 or is_spare
+        contents.append(name.encode(errors="replace") + (file.as_shipped if is_intact else found))
+        faults += [] if is_intact else [f"{scrub(name)} is {'edited' if found else 'missing'}"]
+    digest = hashlib.sha256(b"".join(sorted(contents))).hexdigest()[:32]
+    return {"digest": digest, "damaged": len(faults), "examples": faults[:_EXAMPLES]}
 
 
-def _state(file: Recorded) -> str:
+def _sha256(path: str) -> bytes:
+    """Empty for a file that cannot be read."""
     digest = hashlib.sha256()
     try:
-        with open(os.path.join(file.root, file.path), "rb", buffering=0) as stream:
-            for chunk in iter(lambda: stream.read(1 << 20), b""):
+        with open(path, "rb", buffering=0) as stream:
+            for chunk in iter(lambda: stream.read(1 << 18), b""):
                 digest.update(chunk)
-    except FileNotFoundError:
-        return "missing"
     except OSError:
-        return "unreadable"
-    return "" if digest.digest() == file.sha256 else "edited"
+        return b""
+    return digest.digest()

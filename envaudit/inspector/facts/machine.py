@@ -33,7 +33,12 @@ def python() -> dict[str, str]:
         "abi": EXTENSION_SUFFIXES[0].split(".")[1],
         "compiler": platform.python_compiler().strip(),
         "build": f"conda {package.build}" if package else "",
-        "environment": "conda" if conda.installed(sys.prefix) else "venv" if sys.prefix != sys.base_prefix else "system",
+        "channel": conda.details(package).channel if package else "",
+        "environment": "conda"
+        if conda.installed(sys.prefix)
+        else "venv"
+        if sys.prefix != sys.base_prefix
+        else "system",
     }
 
 

@@ -37,4 +37,8 @@ def _windows() -> list[str]:
     modules, used = (ctypes.c_void_p * 4096)(), ctypes.c_ulong()
     kernel.K32EnumProcessModules(ctypes.c_void_p(-1), modules, ctypes.sizeof(modules), ctypes.byref(used))
     name = ctypes.create_unicode_buffer(4096)
-    return [name.value for module in modules if module and kernel.GetModuleFileNameW(ctypes.c_void_p(module), name, len(name))]
+    return [
+        name.value
+        for module in modules
+        if module and kernel.GetModuleFileNameW(ctypes.c_void_p(module), name, len(name))
+    ]

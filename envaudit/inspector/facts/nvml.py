@@ -26,7 +26,11 @@ class _Nvml:
 
     def numbers(self, function: str, *arguments: Any, count: int = 1) -> list[int] | None:
         outputs = [ctypes.c_int() for _ in range(count)]
-        return [output.value for output in outputs] if self.call(function, *arguments, *map(ctypes.byref, outputs)) else None
+        return (
+            [output.value for output in outputs]
+            if self.call(function, *arguments, *map(ctypes.byref, outputs))
+            else None
+        )
 
     def gpu(self, index: int) -> dict[str, Any]:
         handle, memory = ctypes.c_void_p(), (ctypes.c_ulonglong * 3)()

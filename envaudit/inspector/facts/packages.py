@@ -28,11 +28,12 @@ def packages() -> dict[str, dict[str, Any]]:
     for name, package in conda.installed(sys.prefix).items():
         channel, folders = conda.details(package)
         record = {"version": package.version, "installer": "conda", "build": package.build, "channel": channel}
+        record["conda_name"] = f"{name}={package.version}"
         for folder in folders:
             claims.setdefault(normalise(re.split(r"-\d|\.egg-info", folder)[0]), (record, set()))[1].add(folder)
         # conda's pytorch is known by its metadata as torch, and is listed under that name alone.
         if not folders and name != "python":
-            found[normalise(name)] = record
+            found[conda.key(normalise(name), find_all())] = record
     for name, copies in find_all().items():
         found[name] = _describe(copies, *claims.get(name, ({}, set())))
     return {name: {key: value for key, value in record.items() if value} for name, record in sorted(found.items())}
@@ -53,14 +54,22 @@ def _describe(copies: list[Distribution], conda_record: dict[str, Any], conda_fo
         "location": location,
         "modules": modules if modules != [first.name.replace("-", "_")] else [],
         "imports_from": _imports_from(first, modules, installer),
-        "hides": [[copy.version, place(copy.folder)] for copy in copies if copy.version != first.version or copy.folder != first.folder],
+        "hides": [
+            [copy.version, place(copy.folder)]
+            for copy in copies
+            if copy.version != first.version or copy.folder != first.folder
+        ],
     }
     if first.name in ("torchvision", "torchaudio"):
-        record["torch_pin"] = "".join(re.findall(r"^Requires-Dist: torch ?\(?==([\w.+]+)", first.read("METADATA"), re.MULTILINE)[:1])
+        record["torch_pin"] = "".join(
+            re.findall(r"^Requires-Dist: torch ?\(?==([\w.+]+)", first.read("METADATA"), re.MULTILINE)[:1]
+        )
     if conda_record and location.startswith("<env>"):
         if os.path.basename(first.metadata) in conda_folders and installer not in ("pip", "uv", "editable"):
             return {**record, **conda_record, "version": first.version}
         record["over_conda"] = "{version} {build}".format(**conda_record)
+    if installer not in ("conda", "editable"):
+        record["from_source"] = bool(re.search('"(?:vcs|dir)_info"', first.read("direct_url.json")))
     if first.name in AUDITED_PACKAGES and installer != "conda":
         shipped = sorted(_SHIPPED_FILE.findall(first.read("RECORD")))
         record["digest"] = blake2b("\n".join(shipped).encode(), digest_size=6).hexdigest() if shipped else ""
@@ -69,13 +78,10 @@ def _describe(copies: list[Distribution], conda_record: dict[str, Any], conda_fo
 
 def _installer(distribution: Distribution) -> str:
     named = distribution.read("INSTALLER").strip().lower()
-    in_site = distribution.folder.endswith(("-packages", ".egg"))
-    if named != "conda" and re.search(r'"editable":\s*true', distribution.read("direct_url.json")):
+    if distribution.is_editable:
         return "editable"
     if named:
         return _INSTALLERS.get(named) or re.split(r"\W", named)[0]
-    if not in_site and distribution.metadata.endswith(".egg-info"):
-        return "editable"  # setup.py develop
     return "system" if distribution.folder.startswith(("/usr/lib", "/System")) else "unknown"
 
 
@@ -85,7 +91,9 @@ def _modules(distribution: Distribution) -> list[str]:
         return [LIBRARIES[AUDITED_PACKAGES[distribution.name]].module.split(".")[0]]
     names = distribution.read("top_level.txt").split() or _TOP_LEVEL.findall(distribution.read("RECORD"))
     own = distribution.name.replace("-", "_")
-    public = sorted({name for name in names if name.isidentifier() and not name.startswith(("_", "test", "doc", "example"))})
+    public = sorted(
+        {name for name in names if name.isidentifier() and not name.startswith(("_", "test", "doc", "example"))}
+    )
     return [own] if own in public else public[:4]
 
 
@@ -94,7 +102,11 @@ def _imports_from(distribution: Distribution, modules: list[str], installer: str
     if not modules:
         return ""
     # Only an editable install needs the finders that packages add, and those may run anything.
-    spec = find_spec(modules[0]) if installer == "editable" and modules[0] not in sys.modules else PathFinder.find_spec(modules[0])
+    spec = (
+        find_spec(modules[0])
+        if installer == "editable" and modules[0] not in sys.modules
+        else PathFinder.find_spec(modules[0])
+    )
     if not spec or not spec.origin or not spec.has_location:
         return ""
     folder = os.path.dirname(spec.origin)

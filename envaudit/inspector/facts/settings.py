@@ -30,6 +30,7 @@ def settings() -> dict[str, str]:
             found[name] = scrub(value) if _PLAIN_VALUE.fullmatch(value) else "<set>"
     for hook in ("sitecustomize", "usercustomize"):
         file = getattr(sys.modules.get(hook), "__file__", None)
-        if file:
+        # Debian and Homebrew keep one in the standard library, which does nothing numerical.
+        if file and os.path.dirname(file) != os.path.dirname(os.__file__):
             found[hook] = "code " + blake2b(read_text(file).encode(), digest_size=3).hexdigest()
     return dict(sorted(found.items()))

@@ -26,7 +26,9 @@ class Net:
 
     def layer(self, name: str, function: Callable[..., Any], x: Any, *shapes: tuple[int, ...], **options: Any) -> Any:
         if name not in self.weights:
-            self.weights[name] = [self.weight(shape, 20 * len(self.weights) + index) for index, shape in enumerate(shapes)]
+            self.weights[name] = [
+                self.weight(shape, 20 * len(self.weights) + index) for index, shape in enumerate(shapes)
+            ]
         y = function(x, *self.weights[name], **options)
         if self.pins is None:
             return y
@@ -160,9 +162,25 @@ def train(net: Net, loss: Callable[[], Any], steps: int, rate: float) -> list[An
         gradients = list(torch.autograd.grad(loss(), net.parameters()))
         if not state:
             start = [weight.detach().clone() for weight in net.parameters()]
-            state = [[torch.zeros_like(w) for w in start], [torch.zeros_like(w) for w in start], [], [torch.zeros(()) for _ in start]]
+            state = [
+                [torch.zeros_like(w) for w in start],
+                [torch.zeros_like(w) for w in start],
+                [],
+                [torch.zeros(()) for _ in start],
+            ]
         with torch.no_grad():
-            adam(net.parameters(), gradients, *state, amsgrad=False, beta1=0.9, beta2=0.999, lr=rate, weight_decay=0, eps=1e-2, maximize=False)
+            adam(
+                net.parameters(),
+                gradients,
+                *state,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.999,
+                lr=rate,
+                weight_decay=0,
+                eps=1e-2,
+                maximize=False,
+            )
     return [weight.detach() - before for weight, before in zip(net.parameters(), start)]
 
 

@@ -24,7 +24,11 @@ dtype = make.dtype
 
 
 def in_dtypes(
-    probes: Iterable[Probe], target: Target, dtypes: Sequence[str] = FLOATS, gradient: str = "", checks: Sequence[str] = ()
+    probes: Iterable[Probe],
+    target: Target,
+    dtypes: Sequence[str] = FLOATS,
+    gradient: str = "",
+    checks: Sequence[str] = (),
 ) -> Iterator[Probe]:
     """`checks` are FLOAT64, REPEAT and layouts. Layouts are checked in float32, where faults show best."""
     for probe in probes:
@@ -46,7 +50,14 @@ def agreeing(probe_id: str, call: str, against: str, expected: str, kind: str = 
     return Probe(probe_id, call, Run(call), kind, {against: Run(expected)})
 
 
-def sweep(probes: Iterable[Probe], target: Target, gradient: str = "", dtypes: Sequence[str] = FLOATS, by_default: int = 1, checked: bool = True) -> Iterator[Probe]:
+def sweep(
+    probes: Iterable[Probe],
+    target: Target,
+    gradient: str = "",
+    dtypes: Sequence[str] = FLOATS,
+    by_default: int = 1,
+    checked: bool = True,
+) -> Iterator[Probe]:
     """A deep snapshot takes all of `dtypes` and every check; a default one takes the first `by_default` of them."""
     checks = (FLOAT64, REPEAT, *LAYOUTS) if target.deep and checked else ()
     return in_dtypes(probes, target, dtypes if target.deep else dtypes[:by_default], gradient, checks)
@@ -55,5 +66,7 @@ def sweep(probes: Iterable[Probe], target: Target, gradient: str = "", dtypes: S
 def expanded(probes: Iterable[Probe], target: Target) -> Iterator[Probe]:
     """The same calls on inputs whose first dimension has stride 0."""
     for probe in in_dtypes(probes, target, ["float32"]) if target.deep else ():
-        run, copy = (Run(probe.run.code, {**probe.run.options, "layout": layout}) for layout in ("expanded", "repeated"))
+        run, copy = (
+            Run(probe.run.code, {**probe.run.options, "layout": layout}) for layout in ("expanded", "repeated")
+        )
         yield probe._replace(id=f"{probe.id}.expanded", run=run, checks={"contiguous inputs": copy})

@@ -29,7 +29,11 @@ def _scanlines(depth: int, colour: int, seed: int = 0) -> bytes:
 
 
 def _png(depth: int, colour: int, after: bytes = b"", **before: bytes) -> bytes:
-    chunks = {"IHDR": struct.pack(">IIBBBBB", WIDTH, HEIGHT, depth, colour, 0, 0, 0), **before, "IDAT": _scanlines(depth, colour)}
+    chunks = {
+        "IHDR": struct.pack(">IIBBBBB", WIDTH, HEIGHT, depth, colour, 0, 0, 0),
+        **before,
+        "IDAT": _scanlines(depth, colour),
+    }
     return b"\x89PNG\r\n\x1a\n" + b"".join(_chunk(*chunk) for chunk in chunks.items()) + after + _chunk("IEND", b"")
 
 
@@ -43,7 +47,15 @@ def _tiff(pages: list[bytes], bits: int, channels: int = 1, sample_format: int =
     file = b"II*\0" + struct.pack("<I", 8)
     for number, page in enumerate(pages, 1):
         start = len(file) + 2 + 11 * 12 + 4
-        tags = {256: WIDTH, 257: HEIGHT, 258: bits, 259: 1, 262: 2 if channels == 3 else 1, 273: start, 274: orientation}
+        tags = {
+            256: WIDTH,
+            257: HEIGHT,
+            258: bits,
+            259: 1,
+            262: 2 if channels == 3 else 1,
+            273: start,
+            274: orientation,
+        }
         tags.update({277: channels, 278: HEIGHT, 279: len(page), 339: sample_format})
         entries = b"".join(struct.pack("<HHIHH", tag, 3, 1, value, 0) for tag, value in tags.items())
         following = start + len(page) if number < len(pages) else 0
@@ -92,7 +104,8 @@ def _files() -> dict[str, bytes]:
         "transparent animated GIF": a2b_base64(encoded.GIF_TRANSPARENT),
         "lossy WebP": a2b_base64(encoded.WEBP_LOSSY),
         "RGB BMP": _bmp(),
-        "10-bit PGM": b"P5 %d %d 1023\n" % (WIDTH, HEIGHT) + struct.pack(f">{count}H", *(4 * v for v in random_bytes(count))),
+        "10-bit PGM": b"P5 %d %d 1023\n" % (WIDTH, HEIGHT)
+        + struct.pack(f">{count}H", *(4 * v for v in random_bytes(count))),
         "RGB TIFF": _tiff([texture(HEIGHT, WIDTH, 3)], 8, channels=3),
         "16-bit TIFF": _tiff([random_bytes(2 * count)], 16),
         "float TIFF": _tiff([struct.pack(f"<{count}f", *noise(count))], 32, sample_format=3),

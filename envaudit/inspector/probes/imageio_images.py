@@ -51,6 +51,10 @@ def probes(target: Target) -> Iterator[Probe]:
         "imageio",
         OTHERS,
         tiff=files("TIFF"),
-        array={**each("uint8 uint16", 'rgb[..., 0].astype("{}")'), "unit_floats": "rgb / 255", "bool": "rgb[..., 0] > 99"},
+        array={
+            **each("uint8 uint16", 'rgb[..., 0].astype("{}")'),
+            "unit_floats": "rgb / 255",
+            "bool": "rgb[..., 0] > 99",
+        },
         timing={"default": "", "duration": ", duration=50", "fps": ", fps=5"},
     )

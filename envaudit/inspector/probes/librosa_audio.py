@@ -21,7 +21,12 @@ def wav():
     return io.BytesIO(file.getvalue())
 """
 
-CALLS = rows("melspectrogram mfcc rms spectral_centroid spectral_flatness zero_crossing_rate", "librosa.feature.{}(y=y)") + """
+CALLS = (
+    rows(
+        "melspectrogram mfcc rms chroma_stft spectral_centroid spectral_bandwidth spectral_rolloff spectral_contrast spectral_flatness zero_crossing_rate",
+        "librosa.feature.{}(y=y)",
+    )
+    + """
 stft            np.abs(librosa.stft(y, n_fft=256))[::8]
 stft_explicit   np.abs(librosa.stft(y, n_fft=256, pad_mode="reflect"))[::8]
 istft           librosa.istft(librosa.stft(y, n_fft=256))[:500]
@@ -31,7 +36,11 @@ load_native     librosa.load(wav(), sr=None, mono=False)
 mel_filters     librosa.filters.mel(sr=16000, n_fft=64, n_mels=8)
 decibels        librosa.power_to_db(y[:50] ** 2), librosa.amplitude_to_db(np.abs(y[:50]), ref=np.max)
 trim            librosa.effects.trim(np.pad(y, 4000, mode="constant"))[1], librosa.effects.preemphasis(y[:40])
+pitch           librosa.yin(y, fmin=200, fmax=900), librosa.piptrack(y=y)[0].max(axis=0)
+onsets          librosa.onset.onset_strength(y=y), librosa.feature.delta(y[:40])
+time_stretch    librosa.effects.time_stretch(y, rate=1.2).shape, librosa.mu_compress(y[:20])
 """
+)
 
 
 def probes(target: Target) -> Iterator[Probe]:

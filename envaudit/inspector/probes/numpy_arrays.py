@@ -63,6 +63,12 @@ pad             np.pad(pixels, 7, mode="$padding")
 convolve        np.convolve(v, [1, 2, 3], "same"), np.correlate(v, v[:3])
 polyfit         np.polyfit(np.arange(9), v, 2)
 ragged          np.array([[1, 2], [3]])
+cross           np.cross(x[0, :3], x32[1, :3]), np.outer(pixels, pixels[:2]), np.trace(x32), np.kron(pixels[:2], pixels[:2])
+select          np.select([v > 0.5, v < 0], [v.astype("float32"), 0]), np.full(2, 0.5, int), np.append(pixels, []), np.insert(pixels, 1, 7.9)
+integer_input   np.round(pixels, -1), np.ceil(pixels), np.trunc(pixels), np.median(pixels), np.power(pixels, 2), np.unwrap(pixels)
+empty           np.mean(v[:0]), np.unique(v[:0]), np.nanmax(gaps[1:2]), np.isclose(edges, edges[::-1]), np.any(np.array([2, 0], object))
+quantile_method np.percentile(ties, [10, 50], interpolation="nearest")
+windows         np.hanning(6), np.kaiser(5, 3), np.sinc(v), np.polyval(v[:3], pixels)
 split           np.array_split(np.arange(7), 3), np.meshgrid([1, 2], [3, 4, 5])
 masked          np.ma.masked_invalid(gaps).mean(), np.ma.masked_invalid(gaps).filled()
 strings         np.char.strip(words), np.sort(words), np.char.upper(words), v[:2].astype("float32").astype(str)
@@ -74,7 +80,8 @@ scalar_text     repr(np.float64(1.5)), str([np.int64(3), np.bool_(True)]), str(n
 array_text      str(x32[0]), repr(pixels), repr(np.arange(2000.0))
 """
 )
-LINALG = """
+LINALG = (
+    """
 matmul          (large.astype("$float") @ large.T.astype("$float"))[::8, ::4]
 dot             np.dot(long[:4000], long[1:4001]), x32 @ x32[0]
 einsum          np.einsum("ij,kj->ik", x32, x32)
@@ -83,8 +90,10 @@ lstsq           np.linalg.lstsq(x.T, v[:8])[0]
 singular_values np.linalg.svd(x32, compute_uv=False)
 eigenvalues     np.linalg.eigvalsh(square @ square.T)
 cholesky        np.linalg.cholesky(square @ square.T)
-fft             np.fft.fft(x32[0]), np.fft.rfft(v), np.fft.irfft(v)
-""" + rows("inv pinv det norm matrix_rank", "np.linalg.{}(square)")
+"""
+    + rows("fft rfft irfft fft2", "np.fft.{}(x32[:2])")
+    + rows("inv pinv det norm matrix_rank", "np.linalg.{}(square)")
+)
 STREAMS = """
 uniform         $generator.uniform(size=6)
 normal          $generator.normal(size=6)
@@ -93,7 +102,7 @@ choice          $generator.choice(50, 6), $generator.choice(50, 6, replace=False
 continuous      np.hstack([$generator.beta(0.2, 0.4, 3), $generator.gamma(2, size=3), $generator.exponential(size=3), $generator.dirichlet([0.05, 0.05, 0.08])])
 discrete        np.hstack([$generator.poisson(20, 3), $generator.binomial(90, 0.4, 3), $generator.multinomial(9, [0.5, 0.5]), $generator.zipf(1.5, 3)])
 integers        rng.integers(100, size=6), rng.integers(2**40, size=2), legacy.randint(100, size=6)
-float32         rng.random(6, dtype="float32") * 2**24 % 16, rng.standard_normal(6, dtype="float32")
+float32         rng.random(6, dtype="float32"), rng.standard_normal(6, dtype="float32")
 global_seed     np.random.seed(7); np.random.rand(3), np.random.randn(3)
 """
 UNSPECIFIED = """
@@ -107,7 +116,9 @@ def probes(target: Target) -> Iterator[Probe]:
     operands = {"int": "200", "large_int": "300", "float": "0.1", "float64": "np.float64(0.1)", "int64": "np.int64(3)"}
     yield from table("numpy.promotion", PROMOTION, dtype=each("uint8 float16 float32"), operand=operands)
     yield from table("numpy", ARRAYS, padding=each("reflect wrap mean linear_ramp"))
-    yield from table("numpy.nan", rows("unique sort argmin nanargmax max median nanmedian nanstd nancumsum diff", "np.{}(gaps)"))
+    yield from table(
+        "numpy.nan", rows("unique sort argmin nanargmax max median nanmedian nanstd nancumsum diff", "np.{}(gaps)")
+    )
     yield from table("numpy.linalg", LINALG, float=each("float32 float64"))
     yield from table("numpy.random", STREAMS, "seeded", generator=each("rng legacy"))
     yield from table("numpy", UNSPECIFIED, "unspecified")

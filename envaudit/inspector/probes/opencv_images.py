@@ -55,7 +55,9 @@ arithmetic          cv2.addWeighted(bgr, 0.375, bgr[::-1], 0.75, 2), cv2.add(bgr
 morphology          cv2.morphologyEx(grey, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (4, 5)))
 distancetransform   cv2.distanceTransform(mask, cv2.DIST_L2, 3)
 """
-SHAPES = rows("boundingRect contourArea convexHull minEnclosingCircle fitEllipse", "cv2.{}(polygon)") + """
+SHAPES = (
+    rows("boundingRect contourArea convexHull minEnclosingCircle fitEllipse", "cv2.{}(polygon)")
+    + """
 minarearect         cv2.minAreaRect(polygon), cv2.boxPoints(cv2.minAreaRect(polygon))
 minarearect_upright cv2.minAreaRect(np.array([[0, 0], [6, 0], [6, 2], [0, 2]], "float32"))
 approxpolydp        cv2.approxPolyDP(polygon, 2, True), cv2.arcLength(polygon, True)
@@ -66,11 +68,25 @@ blobfromimage       cv2.dnn.blobFromImage(bgr, 1 / 255, (8, 6), (9, 8, 7), True)
 transforms          cv2.getRotationMatrix2D((3, 4), 20, 1.1), cv2.getPerspectiveTransform(polygon[:4].astype("float32"), polygon[1:].astype("float32")), cv2.Rodrigues(affine[0])[0]
 fillpoly            cv2.fillPoly(canvas, [polygon * 2 - 5], 1)
 line                cv2.line(canvas, (1, 2), (14, 9), 255, 2), cv2.circle(canvas.copy(), (8, 6), 4, 99, -1, cv2.LINE_AA)
+puttext             cv2.putText(canvas, "Ag", (0, 9), cv2.FONT_HERSHEY_SIMPLEX, 0.4, 255), cv2.getTextSize("Ag", cv2.FONT_HERSHEY_SIMPLEX, 1, 1)
+houghlines          drawn = cv2.line(np.zeros((40, 40), "uint8"), (2, 9), (37, 9), 255); cv2.HoughLinesP(drawn, 1, 0.1, 9), cv2.HoughLines(drawn, 1, np.pi / 2, 20)
+points              cv2.findNonZero(mask), cv2.goodFeaturesToTrack(grey, 3, 0.1, 2), cv2.perspectiveTransform(polygon[None] * 1.0, perspective)
+moments             cv2.moments(polygon)["m11"], cv2.meanStdDev(bgr), cv2.minMaxLoc(grey), cv2.reduce(float64, 0, cv2.REDUCE_AVG)
+vectors             cv2.add(affine[0], affine[1]), cv2.GaussianBlur(float64[0], (3, 3), 1), cv2.resize(bgr[..., :1], (4, 3))
+matchtemplate       cv2.matchTemplate(float32[:6, :7], float32[:4, :4], cv2.TM_CCORR)
+camera              cv2.undistort(grey, np.array([[9, 0, 8], [0, 9, 6], [0, 0, 1.0]]), np.array([0.1, 0, 0, 0])), cv2.findHomography(polygon, polygon * 2 + 1)[0]
 """
+)
 
 
 def probes(target: Target) -> Iterator[Probe]:
-    yield from table("opencv", READING, file=files("PNG|JPEG|WebP|rotated"), deep=files("bit|alpha|RGBA|transparent p|float"), colour=files("RGB PNG|4:2:0"))
+    yield from table(
+        "opencv",
+        READING,
+        file=files("PNG|JPEG|WebP|rotated"),
+        deep=files("bit|alpha|RGBA|transparent p|float"),
+        colour=files("RGB PNG|4:2:0"),
+    )
     yield from table(
         "opencv",
         PIXELS + SHAPES,

@@ -24,14 +24,16 @@ def read(content, **options):
 READING = """
 csv_missing     read("a\\nNone\\nNA\\nn/a\\nnull\\n<NA>\\n-\\nx\\n")["a"].isna()
 csv_types       read("i,f,b,z,gap,big\\n1,1e3,True,007,,18446744073709551615\\n2,inf,false,08,1,1\\n")
-csv_precision   read("a\\n0.1234567890123456789\\n0.3066101993807095471\\n")["a"] * 2**53 % 64
+csv_floats      read("a\\n0.1234567890123456789\\n1e-320\\n-Infinity\\n")["a"]
 csv_dates       read("t\\n01/02/2024\\n13/02/2024\\n", parse_dates=["t"])["t"]
 csv_header      list(read("a,a,,a.1\\n1,2,3,4\\n").columns)
 to_csv          frame.to_csv().split()
 json            pd.read_json(io.StringIO('[{"a": 1.0, "id": "01", "date": 1700000000000}]'))
 to_json         frame.to_json(), times.to_json()
 """
-CLEANING = rows("sum mean std median quantile skew idxmax nunique cumsum rank diff pct_change mode", "x.{}()") + """
+CLEANING = (
+    rows("sum mean std median quantile skew idxmax nunique cumsum rank diff pct_change mode", "x.{}()")
+    + """
 dummies         pd.get_dummies(frame["key"])
 dummies_matrix  pd.get_dummies(frame).to_numpy()
 factorize       pd.factorize(frame["key"])[0], kinds.cat.codes, frame["key"].astype("category").cat.codes
@@ -52,6 +54,7 @@ window          x.rolling(2, min_periods=1).mean(), x.rolling(3).std(), x.ewm(sp
 duplicates      frame.drop_duplicates("n").index.tolist(), x.unique(), x.isin([np.nan])
 sort            frame.sort_values("key").index.tolist(), x.nlargest(3).index.tolist(), x.argsort()
 """
+)
 # Whether a write to one object reaches another.
 WRITING = """
 inplace_column  column = frame["x"]; column.fillna(0, inplace=True); frame["x"]
@@ -97,6 +100,17 @@ to_seconds      times.astype("datetime64[s]").astype("int64")
 
 def probes(target: Target) -> Iterator[Probe]:
     joins = {how: how for how in ("inner", "outer", "right")}
-    for subject, calls in {"read": READING, "clean": CLEANING, "write": WRITING, "str": TEXT, "reshape": RESHAPING, "date": DATES}.items():
+    for subject, calls in {
+        "read": READING,
+        "clean": CLEANING,
+        "write": WRITING,
+        "str": TEXT,
+        "reshape": RESHAPING,
+        "date": DATES,
+    }.items():
         yield from table(f"pandas.{subject}", calls, join=joins)
-    yield from table("pandas.random", "sample frame.sample(3, random_state=7).index.tolist(), n.sample(2, weights=n, random_state=7)", "seeded")
+    yield from table(
+        "pandas.random",
+        "sample frame.sample(3, random_state=7).index.tolist(), n.sample(2, weights=n, random_state=7)",
+        "seeded",
+    )

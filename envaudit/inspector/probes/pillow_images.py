@@ -78,6 +78,10 @@ polygon         draw.polygon([(1.5, 2), (17, 4.5), (12, 14), (9, 6), (3, 13)], f
 ellipse         draw.ellipse((2, 1, 17, 12), fill=1, outline=2); canvas
 line            draw.line([(1, 1), (18, 9), (4, 14)], fill=1, width=3); canvas
 rectangle       draw.rectangle((2.5, 3, 14, 11.7), fill=1, outline=2, width=2); canvas
+text            draw.text((1, 1), "Ag", fill=255); canvas
+rounded         draw.rounded_rectangle((1, 1, 17, 12), 4, fill=1); draw.arc((3, 3, 15, 12), 20, 250, fill=2, width=2); canvas
+derived_sizes   [(image.thumbnail((9, 9)), image.size)[1] for image in (rgb.resize(size) for size in ((31, 17), (17, 30), (40, 3)))]
+histogram       grey.histogram(), floats.getextrema(), rgba.getchannel("A").entropy()
 save_jpeg       saved(rgb, "JPEG")
 save_gif        saved(rgb, "GIF").convert("RGB")
 save_png        saved($lossless, "PNG")

@@ -14,7 +14,10 @@ USERS_THREADS = torch.get_num_threads()
 
 def matmul_bits(device: str) -> int:
     """A flag only permits TF32, and libraries choose it by size, so this takes the worst of several."""
-    return min(surviving_bits(graded(n, device).repeat(n, 1) @ torch.eye(n, dtype=torch.float32, device=device)) for n in (64, 256))
+    return min(
+        surviving_bits(graded(n, device).repeat(n, 1) @ torch.eye(n, dtype=torch.float32, device=device))
+        for n in (64, 256)
+    )
 
 
 def conv_bits(device: str) -> int:
@@ -26,7 +29,9 @@ def conv_bits(device: str) -> int:
 
 def graded(count: int, device: str) -> Any:
     """1 + 1/2, 1 + 1/4 and so on: each needs one more bit than the last."""
-    return torch.tensor([1 + 2.0 ** -(index % MANTISSA + 1) for index in range(count)], dtype=torch.float32, device=device)
+    return torch.tensor(
+        [1 + 2.0 ** -(index % MANTISSA + 1) for index in range(count)], dtype=torch.float32, device=device
+    )
 
 
 def surviving_bits(rows: Any) -> int:
@@ -41,11 +46,7 @@ def use_strict_settings(threaded: bool) -> None:
     torch.set_num_threads(USERS_THREADS if threaded else 1)  # waking threads takes longer than a small op does
     backends = torch.backends
     backends.cudnn.benchmark, backends.cudnn.deterministic = False, True
-    if hasattr(backends, "fp32_precision"):
-        for backend in (backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn, backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn):
-            backend.fp32_precision = "ieee"
-    with suppress(AttributeError):
-        # Parts of torch read the older flags, and raise if those disagree with the newer ones.
+    with suppress(AttributeError, AssertionError):  # oldest first
         backends.cudnn.allow_tf32 = backends.cuda.matmul.allow_tf32 = False
         torch.set_autocast_enabled(False)
         torch.set_autocast_cpu_enabled(False)
@@ -54,3 +55,14 @@ def use_strict_settings(threaded: bool) -> None:
         backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
         backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
         backends.cuda.matmul.allow_fp16_accumulation = False
+    # These come last, because the older flags reset them. Both must be set: torch raises if they disagree.
+    if hasattr(backends, "fp32_precision"):
+        for backend in (
+            backends.cuda.matmul,
+            backends.cudnn.conv,
+            backends.cudnn.rnn,
+            backends.mkldnn.matmul,
+            backends.mkldnn.conv,
+            backends.mkldnn.rnn,
+        ):
+            backend.fp32_precision = "ieee"

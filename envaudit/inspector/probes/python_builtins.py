@@ -17,12 +17,21 @@ import pathlib
 import random
 import re
 import statistics
+import tempfile
+import textwrap
 import unicodedata
 import urllib.parse as urls
 from .inputs import noise
 numbers = noise(40)
 text = "Caf\\u00e9 STRA\\u1e9eE \\u0130\\u01c5 \\ufb01n\\u00bd \\u0663 a\\u00a0b\\u2028c\\x1cd"
 generator = random.Random(7)
+def glob(pattern):
+    with tempfile.TemporaryDirectory() as folder:
+        root = pathlib.Path(folder)
+        (root / "cats").mkdir()
+        for name in ("a.png", ".b.png", "cats/c.png"):
+            (root / name).touch()
+        return sorted(path.relative_to(root).as_posix() for path in root.glob(pattern))
 """
 
 CALLS = """
@@ -42,6 +51,8 @@ csv             list(csv.reader(io.StringIO('a,"b""c", d\\n\\n,None\\n'))), [typ
 dates           str(datetime.datetime.fromisoformat("2024-02-29T12:30:00.120")), str(datetime.datetime.strptime("69-1-2", "%y-%m-%d"))
 path_parts      [(path.stem, path.suffix) for path in map(pathlib.PurePosixPath, ("a.tar.gz", ".env", "b."))]
 query           urls.parse_qsl("a=1;b=2&c=")
+glob            [glob(pattern) for pattern in ("**", "*/", "**/*.png")]
+text_tools      textwrap.wrap("one-two three\\tfour", 6), "abc".replace("", "-", 2), urls.quote("a~b c"), urls.urlsplit(" a:80/b").scheme
 hash            [hash(1.5), hash(-1), hash((1, 2)) % 2**30], list({40, 8, 3, 17})
 """
 STREAMS = """

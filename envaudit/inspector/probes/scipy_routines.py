@@ -38,9 +38,13 @@ points = np.linspace(0, 1, 9) ** 2
 matrix = sparse.coo_matrix(([1, 2, 3, 0], ([0, 0, 2, 1], [1, 1, 0, 2])))
 """
 
-STATISTICS = rows("skew kurtosis zscore iqr sem rankdata median_abs_deviation", "stats.{}(x)") + rows(
-    "pearsonr spearmanr kendalltau ttest_ind ttest_rel mannwhitneyu wilcoxon ks_2samp kruskal levene", "tuple(stats.{}(a, b))"
-) + """
+STATISTICS = (
+    rows("skew kurtosis zscore iqr sem rankdata median_abs_deviation", "stats.{}(x)")
+    + rows(
+        "pearsonr spearmanr kendalltau ttest_ind ttest_rel mannwhitneyu wilcoxon ks_2samp kruskal levene",
+        "tuple(stats.{}(a, b))",
+    )
+    + """
 mode            tuple(stats.mode(ties, axis=1))
 mode_flat       tuple(stats.mode(ties[0]))
 with_nan        stats.rankdata(gaps), stats.zscore(gaps), np.asarray(stats.skew(gaps, nan_policy="omit"))
@@ -53,8 +57,11 @@ chi2            stats.chi2_contingency(ties[:2, :2] + 4)[1], stats.fisher_exact(
 percentile      stats.percentileofscore(ties[0], 2), stats.trim_mean(a, 0.2)
 boxcox          stats.boxcox(a + 2, 0.3), stats.yeojohnson(a, 1.4)
 kde             stats.gaussian_kde(a)(points)
+more_tests      tuple(stats.shapiro(a)), tuple(stats.normaltest(wave)), tuple(stats.kstest(a, "norm")), tuple(stats.f_oneway(a, b)), stats.anderson(a).critical_values
+summaries       stats.gmean(a + 2), stats.hmean(ties[0]), stats.variation(a), stats.moment(a, 3), stats.tmax(ties[0]), stats.binned_statistic(a, b, bins=3)[0]
 distributions   stats.norm.cdf(edges), stats.t.ppf(points, 3), stats.beta.pdf(points, 0.5, 2), stats.binom.sf(3, 9, points)
 """
+)
 IMAGES = """
 zoom            ndimage.zoom($image, 1.4, order=$order)
 shift           ndimage.shift(x, (0.5, -1.3), mode="$border")
@@ -81,7 +88,9 @@ peaks           signal.find_peaks(wave, distance=4)[0], signal.find_peaks(ties.r
 window          signal.get_window("hann", 8), np.abs(signal.hilbert(a))
 fft             fft.dct(a), fft.rfft(a.astype("float32")), fft.next_fast_len(1021)
 """
-OTHERS = rows("expit logit erf erfinv gammaln digamma", "special.{}(edges)") + """
+OTHERS = (
+    rows("expit logit erf erfinv gammaln digamma", "special.{}(edges)")
+    + """
 softmax         special.softmax(x), special.log_softmax(x, 1), special.logsumexp(x, 1), special.logsumexp([-np.inf, -np.inf])
 cdist           distance.cdist(x, x[:3] + 1, "$metric")
 jaccard         distance.pdist(ties, "jaccard"), distance.jaccard([0, 0], [0, 0]), distance.cosine([0.0, 0], [1, 2])
@@ -95,6 +104,7 @@ assignment      optimize.linear_sum_assignment(x)
 sparse          matrix.tocsr(), matrix * matrix, np.asarray(matrix.mean(axis=0)), matrix.tocsr().nnz, matrix.tocsr().indices
 linalg          linalg.expm(square), linalg.sqrtm(square @ square.T), linalg.pinv(x), linalg.lstsq(x.T, a[:7])[0]
 """
+)
 STREAMS = """
 rvs             stats.$distribution.rvs(size=5, random_state=7)
 sparse          sparse.random(4, 5, 0.3, random_state=7)
@@ -103,8 +113,12 @@ sparse          sparse.random(4, 5, 0.3, random_state=7)
 
 def probes(target: Target) -> Iterator[Probe]:
     yield from table("scipy.stats", STATISTICS)
-    yield from table("scipy.ndimage", IMAGES, image=each("x image"), order=each("0 3"), border=each("constant nearest reflect wrap"))
+    yield from table(
+        "scipy.ndimage", IMAGES, image=each("x image"), order=each("0 3"), border=each("constant nearest reflect wrap")
+    )
     yield from table("scipy.signal", SIGNALS)
-    yield from table("scipy", OTHERS, metric=each("euclidean cosine correlation seuclidean"), spline=each("linear nearest cubic"))
+    yield from table(
+        "scipy", OTHERS, metric=each("euclidean cosine correlation seuclidean"), spline=each("linear nearest cubic")
+    )
     distributions = {"norm": "norm", "truncnorm": "truncnorm(-2, 2)", "beta": "beta(2, 3)", "poisson": "poisson(4)"}
     yield from table("scipy.random", STREAMS, "seeded", distribution=distributions)

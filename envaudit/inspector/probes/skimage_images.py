@@ -30,7 +30,10 @@ float32 = float64.astype("float32")
 mask = uint8 > 150
 """
 
-CALLS = rows("rgb2gray rgb2hsv rgb2lab rgb2ycbcr rgb2hed", "color.{}(rgb)") + rows("sobel laplace median threshold_otsu threshold_li", "filters.{}(uint8)") + """
+CALLS = (
+    rows("rgb2gray rgb2hsv rgb2lab rgb2ycbcr rgb2hed", "color.{}(rgb)")
+    + rows("sobel laplace median threshold_otsu threshold_li", "filters.{}(uint8)")
+    + """
 resize              transform.resize($image, (5, 7))
 resize_nearest      transform.resize($image, (17, 23), order=0)
 resize_cubic        transform.resize(uint8, (17, 23), order=3, preserve_range=True)
@@ -49,11 +52,17 @@ similarity          metrics.structural_similarity(uint8, uint8[::-1]), metrics.p
 similarity_floats   metrics.structural_similarity(float64, float64[::-1])
 random_noise        np.random.seed(7); first = util.random_noise(float64); np.random.seed(7); bool((util.random_noise(float64) == first).all())
 """
+)
 SLOW = """
 canny               feature.canny(float64), feature.hog(float64, pixels_per_cell=(4, 4), cells_per_block=(2, 2))
 peaks               feature.peak_local_max(float64, min_distance=2)
 slic                segmentation.slic(rgb, 6), segmentation.watershed(uint8, measure.label(uint8 < 30))
 contours            np.vstack(measure.find_contours(float64, 0.71))
+label2rgb           color.label2rgb(measure.label(mask), uint8), color.gray2rgb(uint8[:3, :3]), color.rgba2rgb(np.dstack([rgb, uint8]))
+ridges              filters.frangi(float64, sigmas=[1]), filters.unsharp_mask(float64), filters.threshold_local(uint8, 5)
+textures            feature.local_binary_pattern(uint8, 8, 1), feature.corner_harris(float64), feature.match_template(float64, float64[:3, :3])
+boundaries          segmentation.find_boundaries(mask), morphology.convex_hull_image(mask[:6, :6]), morphology.disk(2), measure.euler_number(mask)
+pyramid             [level.shape for level in transform.pyramid_gaussian(rgb, 2)], transform.radon(float64[:9, :9], [0, 30])
 """
 
 

@@ -8,6 +8,7 @@ from ..probe import Probe, Target, each, rows, table
 
 SETUP = """
 import numpy as np
+from sklearn import calibration
 from sklearn import cluster
 from sklearn import datasets
 from sklearn import decomposition
@@ -21,6 +22,7 @@ from sklearn import mixture
 from sklearn import model_selection
 from sklearn import naive_bayes
 from sklearn import neighbors
+from sklearn import neural_network
 from sklearn import preprocessing
 from sklearn import svm
 from sklearn import tree
@@ -39,11 +41,24 @@ words = np.array([["b"], ["None"], ["a"], ["b"], ["c"], ["a"]])
 documents = ["The caf\\u00e9 isn't open.", "A cafe, the CAFE; x 42", "open_door open"]
 """
 
-METRICS = rows("accuracy_score balanced_accuracy_score cohen_kappa_score matthews_corrcoef confusion_matrix adjusted_rand_score normalized_mutual_info_score adjusted_mutual_info_score", "metrics.{}(truth, guess)") + rows(
-    "roc_auc_score average_precision_score log_loss brier_score_loss roc_curve precision_recall_curve", "metrics.{}(truth % 2, scores)"
-) + rows("mean_squared_error mean_absolute_percentage_error r2_score explained_variance_score", "metrics.{}(truth, scores)") + rows(
-    "f1_score precision_score recall_score jaccard_score", '[metrics.{}(truth, guess, average=average$zero) for average in ("macro", "micro", "weighted")]'
-) + """
+METRICS = (
+    rows(
+        "accuracy_score balanced_accuracy_score cohen_kappa_score matthews_corrcoef confusion_matrix adjusted_rand_score normalized_mutual_info_score adjusted_mutual_info_score",
+        "metrics.{}(truth, guess)",
+    )
+    + rows(
+        "roc_auc_score average_precision_score log_loss brier_score_loss roc_curve precision_recall_curve",
+        "metrics.{}(truth % 2, scores)",
+    )
+    + rows(
+        "mean_squared_error mean_absolute_percentage_error r2_score explained_variance_score",
+        "metrics.{}(truth, scores)",
+    )
+    + rows(
+        "f1_score precision_score recall_score jaccard_score",
+        '[metrics.{}(truth, guess, average=average$zero) for average in ("macro", "micro", "weighted")]',
+    )
+    + """
 degenerate      metrics.r2_score([1, 1], [1, 1]), metrics.matthews_corrcoef([1, 1], [1, 1]), metrics.normalized_mutual_info_score([0, 0], [0, 0]), metrics.average_precision_score([0, 0], [0.1, 0.2])
 one_class_auc   metrics.roc_auc_score([1, 1], [0.2, 0.3])
 unnormalised    metrics.log_loss([0, 1], [[0.2, 0.2], [0.1, 0.6]])
@@ -51,6 +66,7 @@ ranking         metrics.ndcg_score([truth], [scores]), metrics.top_k_accuracy_sc
 distances       metrics.pairwise_distances(unseen, X[:4]), metrics.pairwise.cosine_similarity(unseen[:3]), metrics.silhouette_score(X, y)
 report          metrics.classification_report(truth, guess).split()
 """
+)
 SPLITS = """
 train_test      model_selection.train_test_split(np.arange(60), random_state=7)[1], model_selection.train_test_split(np.arange(60), stratify=y, random_state=7)[1]
 default         [test for _, test in model_selection.$folds().split(X, y, groups)][1]
@@ -58,7 +74,9 @@ shuffled        [test for _, test in model_selection.$shuffler(3, shuffle=True, 
 group_shuffle   next(model_selection.GroupShuffleSplit(random_state=7).split(X, y, groups))[1]
 datasets        datasets.make_classification(4, 5, random_state=7), datasets.make_blobs(4, random_state=7)
 """
-PREPROCESSING = rows("StandardScaler MinMaxScaler RobustScaler QuantileTransformer", "preprocessing.{}().fit_transform(awkward)") + """
+PREPROCESSING = (
+    rows("StandardScaler MinMaxScaler RobustScaler QuantileTransformer", "preprocessing.{}().fit_transform(awkward)")
+    + """
 bins            preprocessing.KBinsDiscretizer(4, encode="ordinal").fit_transform(X[:15])
 polynomial      preprocessing.PolynomialFeatures().fit_transform(unseen[:3])
 one_hot         preprocessing.OneHotEncoder().fit_transform(words), preprocessing.OrdinalEncoder().fit_transform(words)
@@ -67,6 +85,7 @@ impute          impute.SimpleImputer().fit_transform(awkward), impute.SimpleImpu
 select          feature_selection.f_classif(X, y), feature_selection.mutual_info_classif(X, y, random_state=7)
 vectorize       text.$vectorizer().fit_transform(documents)
 """
+)
 ESTIMATORS = """
 pca             decomposition.PCA(3).fit(X).transform(unseen)
 pca_wide        decomposition.PCA(3).fit_transform(X.reshape(6, 40))
@@ -94,12 +113,20 @@ forest_default  ensemble.RandomForestRegressor(random_state=7, max_depth=2).fit(
 isolation       ensemble.IsolationForest(n_estimators=8, random_state=7).fit(X).decision_function(unseen)
 histogram       ensemble.HistGradientBoostingRegressor(max_iter=5, random_state=7).fit(X, target).predict(unseen)
 cross_validate  model_selection.cross_val_score(linear_model.Ridge(), X, target)
+calibration     calibration.calibration_curve(truth % 2, scores), calibration.CalibratedClassifierCV(naive_bayes.GaussianNB()).fit(X, y).predict_proba(unseen)
+weighted        linear_model.ElasticNet(0.1).fit(X, target, groups + 1).coef_, ensemble.BaggingRegressor(random_state=7).fit(X, target, groups + 1).predict(unseen)
+importance      ensemble.ExtraTreesRegressor(4, random_state=7).fit(X, target).feature_importances_, tree.DecisionTreeClassifier(max_depth=1).fit(X, y).tree_.value
+mlp             neural_network.MLPClassifier((4,), max_iter=5, random_state=7).fit(X, y).predict_proba(unseen)
+float32         [model.fit_transform(X.astype("float32")).dtype.name for model in (decomposition.PCA(), preprocessing.StandardScaler(), impute.SimpleImputer(), cluster.KMeans(2))]
 """
 
 
 def probes(target: Target) -> Iterator[Probe]:
     yield from table("sklearn.metrics", METRICS, zero={"default": "", "zero_division": ", zero_division=1"})
-    folds, shufflers = each("KFold StratifiedKFold GroupKFold TimeSeriesSplit"), each("KFold StratifiedKFold StratifiedGroupKFold")
+    folds, shufflers = (
+        each("KFold StratifiedKFold GroupKFold TimeSeriesSplit"),
+        each("KFold StratifiedKFold StratifiedGroupKFold"),
+    )
     yield from table("sklearn.split", SPLITS, folds=folds, shuffler=shufflers)
     yield from table("sklearn.preprocess", PREPROCESSING, vectorizer=each("CountVectorizer TfidfVectorizer"))
     ensembles = each("RandomForest ExtraTrees AdaBoost GradientBoosting", "{}Classifier")

@@ -15,7 +15,9 @@ POOL = 8191  # prime, so that no row of a large tensor repeats another
 class Tensors:
     """`exact` gives the same numbers in float64 on the CPU, which is the reference for any dtype and device."""
 
-    def __init__(self, dtype: str = "float32", device: str = "cpu", exact: bool = False, layout: str = "", gradient: str = "") -> None:
+    def __init__(
+        self, dtype: str = "float32", device: str = "cpu", exact: bool = False, layout: str = "", gradient: str = ""
+    ) -> None:
         self.narrow = "16" in dtype
         self.dtype = torch.float64 if exact else getattr(torch, dtype)
         self.device = "cpu" if exact else device
@@ -41,7 +43,7 @@ class Tensors:
 
     def with_gradient(self, result: Any) -> Any:
         """Adds the gradient of a plain or a weighted sum. Passing `backward` a gradient would import sympy."""
-        output = result[0] if isinstance(result, tuple) else result
+        output = result[0] if isinstance(result, (tuple, list)) else result
         if not output.requires_grad:
             return result
         weighted = output * self.fixed(*output.shape, seed=99, low=0.25) if self.gradient == "weighted" else output

@@ -40,6 +40,7 @@ decode          loaded(bpe, decoder=$decoder).decode([14, 11, 14, 15, 12])
 truncate        loaded(bpe, truncation={"direction": "Right", "max_length": 5, "strategy": "LongestFirst", "stride": 0}).encode("low wore lo").ids
 pair            pair = loaded(bpe, post_processor={"type": "BertProcessing", "sep": ["w", 3], "cls": ["e", 4]}).encode("low", "er"); pair.ids, pair.type_ids
 offsets         loaded(by_letter, pre_tokenizer=bytelevel).encode(text).offsets
+word_offsets    loaded(by_letter, pre_tokenizer=bytelevel, post_processor=$processor).encode(["low", "er"], is_pretokenized=True).offsets
 """
 
 
@@ -52,5 +53,9 @@ def probes(target: Target) -> Iterator[Probe]:
         token={"new": '"new"', "known": '"o"', "stripping": 'AddedToken("new", lstrip=True, single_word=True)'},
         normalizer=each("NFKC NFD Lowercase Nmt"),
         splitter={**each("metaspace bytelevel"), **each("BertPreTokenizer Whitespace Punctuation", '{{"type": "{}"}}')},
+        processor={
+            "bytelevel": "bytelevel",
+            "roberta": '{**bytelevel, "type": "RobertaProcessing", "sep": ["w", 3], "cls": ["e", 4]}',
+        },
         decoder={**each("metaspace bytelevel"), "wordpiece": '{"type": "WordPiece", "prefix": "##", "cleanup": True}'},
     )

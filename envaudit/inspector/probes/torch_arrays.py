@@ -30,13 +30,19 @@ window = torch.hann_window(16, dtype=dtype, device=device)
 """
 )
 
-REDUCTIONS = rows("sum mean prod std var amax amin logsumexp nansum nanmean cumsum cumprod logcumsumexp softmax log_softmax", "torch.{}($x, dim=1)") + """
+REDUCTIONS = (
+    rows(
+        "sum mean prod std var amax amin logsumexp nansum nanmean cumsum cumprod logcumsumexp softmax log_softmax",
+        "torch.{}($x, dim=1)",
+    )
+    + """
 norm            torch.linalg.vector_norm($x, $order, dim=1)
 max             $x.max()
 median          $x.median(dim=1).values
 var_biased      $x.var(dim=1, unbiased=False)
 normalize       F.normalize($x)
 """
+)
 # A sum kept in a 16-bit dtype stops growing after a few hundred terms.
 ACCUMULATION = """
 sum             long.sum(1), long.t().contiguous().sum(0)
@@ -106,7 +112,9 @@ cosine          F.cosine_similarity(a, b.t()[:6])
 pairwise        F.pairwise_distance(a, b.t()[:6])
 """
 # Vectors of a decomposition have no fixed sign, so those are judged by what they rebuild.
-LINALG = rows("inv det pinv matrix_exp matrix_norm cond svdvals", "torch.linalg.{}(square)") + """
+LINALG = (
+    rows("inv det pinv matrix_exp matrix_norm cond svdvals", "torch.linalg.{}(square)")
+    + """
 slogdet         torch.linalg.slogdet(square)[1]
 solve           torch.linalg.solve(square, tall.t())
 triangular      torch.linalg.solve_triangular(square.triu(), tall.t(), upper=True)
@@ -122,6 +130,7 @@ rfft2           torch.view_as_real(torch.fft.rfft2(x, norm="ortho"))
 irfft           torch.fft.irfft(torch.fft.rfft(signal)[:20])
 stft            torch.view_as_real(torch.stft(signal, 16, window=window, return_complex=True))
 """
+)
 DEGENERATE = """
 rank            torch.linalg.matrix_rank(ties), torch.linalg.pinv(ties), torch.linalg.slogdet(ties[:, :2])
 nan_times_zero  torch.addmm(odd[:2, :2], ties, ties.t(), beta=0)

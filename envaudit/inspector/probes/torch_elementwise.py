@@ -30,17 +30,20 @@ _ON_UNIT = "asin acos atanh erfinv logit tan"
 _SPECIAL = "entr erfcx ndtr log_ndtr ndtri i1 i0e"
 _BINARY = "add mul div pow fmod remainder atan2 hypot maximum minimum fmax copysign logaddexp xlogy"
 
-ACTIVATIONS = rows(
-    "relu relu6 leaky_relu elu selu celu gelu silu mish softplus softsign hardtanh hardsigmoid hardswish hardshrink"
-    " softshrink tanhshrink logsigmoid",
-    "F.{}($x)",
-) + """
+ACTIVATIONS = (
+    rows(
+        "relu relu6 leaky_relu elu selu celu gelu silu mish softplus softsign hardtanh hardsigmoid hardswish hardshrink"
+        " softshrink tanhshrink logsigmoid",
+        "F.{}($x)",
+    )
+    + """
 gelu_tanh       F.gelu($x, approximate="tanh")
 softplus_beta   F.softplus($x, beta=2, threshold=6)
 threshold       F.threshold($x, 1, -2)
 prelu           F.prelu($x[None], make.of([0.25]))
 rrelu           F.rrelu($x)
 """
+)
 WITH_ARGUMENTS = """
 clamp           $x.clamp(-1, 3)
 clamp_min       $x.clamp(min=0)
@@ -53,11 +56,14 @@ power           $x ** $exponent
 exponential     2 ** $x
 where           torch.where($x > 0, $x, 0.5)
 """
-PAIRS = rows(_BINARY, "torch.{}($pair)") + """
+PAIRS = (
+    rows(_BINARY, "torch.{}($pair)")
+    + """
 div_floor       torch.div($pair, rounding_mode="floor")
 div_trunc       torch.div($pair, rounding_mode="trunc")
 lerp            torch.lerp($pair, 0.75)
 """
+)
 ORDINARY = (
     rows(_SMOOTH, "torch.{}(x)")
     + rows(_ON_POSITIVES, "torch.{}(y)")
@@ -115,7 +121,14 @@ def probes(target: Target) -> Iterator[Probe]:
         edges = table(prefix, calls, x=each("edges"), pair={"edges": "left, right"}, exponent=exponents)
         yield from sweep(edges, target, "sum", checked=False)
         # What a kernel makes of NaN and infinity can depend on the instruction set.
-        extremes = table(prefix, calls, "unspecified", x=each("extremes"), pair={"extremes": "odd_left, odd_right"}, exponent=exponents)
+        extremes = table(
+            prefix,
+            calls,
+            "unspecified",
+            x=each("extremes"),
+            pair={"extremes": "odd_left, odd_right"},
+            exponent=exponents,
+        )
         yield from in_dtypes(extremes, target, ["float32"])
     yield from sweep(table("torch.scalar", SCALARS), target, dtypes=NARROW_FIRST, by_default=2, checked=False)
     yield from in_dtypes(table("torch.integer", INTEGERS), target, ["float32"])

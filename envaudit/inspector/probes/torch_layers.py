@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..probe import FLOAT64, Probe, Target, each, rows, table
-from .grid import NARROW_FIRST, TORCH_SETUP, expanded, in_dtypes, sweep
+from .grid import NARROW_FIRST, TORCH_SETUP, agreeing, expanded, in_dtypes, sweep
 
 SETUP = (
     TORCH_SETUP
@@ -125,6 +125,10 @@ bce_large_logits    F.binary_cross_entropy_with_logits(bounds * 200 - 100, wante
 kl_div_zeros        F.kl_div(bounds - 1, wanted, reduction="none")
 l1_at_zero          F.smooth_l1_loss(bounds, wanted, beta=0, reduction="none")
 nearest_halfway     F.grid_sample(picture, make.cast(torch.tensor([[[[0, 0.25], [-1, 1], [0.5, -0.75]]]])), mode="nearest", align_corners=True)
+to_one_pixel        [F.interpolate(picture, size, mode="$smooth"$option) for size in ((4, 1), (1, 3), (1, 1))]
+from_one_pixel      [F.interpolate(part, (2, 3), mode="$smooth"$option) for part in (picture[..., :1], picture[..., :1, :])]
+same_size           F.interpolate(picture, scale_factor=1.1, mode="$smooth"), F.interpolate(picture, scale_factor=1.1)
+oversized_window    F.avg_pool2d(picture, 6, 4, 2, ceil_mode=True), F.max_pool1d(line[:1, :, :2], 2, 3, 1, ceil_mode=True), F.adaptive_avg_pool1d(line[:1, :, :2], 5)
 """
 # Without gradients these modules take a fused path of their own.
 INFERENCE = """
@@ -144,7 +148,12 @@ SAMPLING = """
 grid_sample         F.grid_sample(picture, grid, mode="$smooth", padding_mode="$outside")
 uint8               F.interpolate((picture.detach() * 127 + 128).byte(), (3, 9), mode="bilinear", antialias=$antialias)
 """
-LOSSES = rows("mse_loss l1_loss smooth_l1_loss huber_loss poisson_nll_loss binary_cross_entropy_with_logits multilabel_soft_margin_loss", "F.{}(logits, soft)") + """
+LOSSES = (
+    rows(
+        "mse_loss l1_loss smooth_l1_loss huber_loss poisson_nll_loss binary_cross_entropy_with_logits multilabel_soft_margin_loss",
+        "F.{}(logits, soft)",
+    )
+    + """
 cross_entropy       F.cross_entropy(logits, labels)
 weighted            F.cross_entropy(logits, labels, weights, ignore_index=4, label_smoothing=0.1)
 soft_labels         F.cross_entropy(logits, soft, weights)
@@ -162,10 +171,14 @@ cosine_embedding    F.cosine_embedding_loss(logits, others, signs[:, 0])
 triplet_margin      F.triplet_margin_loss(logits, others, soft, swap=True)
 ctc                 F.ctc_loss(logits[:, None].log_softmax(2), labels[None, :2], [4], [2])
 """
-# Lengths off the tile sizes of the kernels; then keys that are not contiguous, with logits far below zero.
+)
+# Lengths off the tile sizes of the kernels; then keys that are not contiguous.
 BACKENDS = """
 backend             attend_with("$backend", make(1, 1, 65, 16, low=-4, high=4), make(1, 1, 65, 16, seed=2), make(1, 1, 65, 16, seed=1)$options)
-backend_strided     attend_with("$backend", make(1, 2, 9, 16), make(1, 192, 2, 16).transpose(1, 2), make(1, 192, 2, 16, seed=1).transpose(1, 2), attn_mask=make.fixed(9, 192, low=-102, high=-98))
+backend_strided     attend_with("$backend", make(1, 2, 9, 16), make(1, 192, 2, 16).transpose(1, 2), make(1, 192, 2, 16, seed=1).transpose(1, 2), attn_mask=make.fixed(9, 192))
+"""
+LOW_LOGITS = """
+low_logits          query = make(1, 2, 64, 64).requires_grad_(); torch.autograd.grad(attend_with("$backend", query, make(1, 2, 192, 64), make(1, 2, 192, 64, seed=1), attn_mask=make.fixed(64, 192, low=-102, high=-98)).sum(), query)[0].isfinite().all()
 """
 # Thin tensors with a dimension past 2**15 or 2**16, summed in blocks so that every element counts.
 LARGE = """
@@ -179,23 +192,48 @@ gradient            w = make(3, 2).requires_grad_(); [torch.autograd.grad(F.line
 
 def probes(target: Target) -> Iterator[Probe]:
     sizes = {"smaller": "(3, 4)", "by_factor": "scale_factor=1.3"}
-    axes = {"size": sizes, "smooth": each("bilinear bicubic"), "outside": each("zeros reflection"), "x": each("image faint")}
+    axes = {"size": sizes, "smooth": each("bilinear bicubic"), "outside": each("zeros reflection"), "x": each("image")}
     convolutions = list(table("torch.layer", CONVOLUTIONS))
     layers = [
-        *table("torch.layer", POOLING + NORMALISATION + OTHER_LAYERS, padding=each("reflect replicate circular"), **axes),
+        *table(
+            "torch.layer", POOLING + NORMALISATION + OTHER_LAYERS, padding=each("reflect replicate circular"), **axes
+        ),
         *table("torch.resample", RESAMPLING, **axes),
         *table("torch.attention", ATTENTION),
         *table("torch.loss", LOSSES),
     ]
     yield from sweep(convolutions, target, "weighted", by_default=2)
     yield from sweep(layers, target, "weighted")
-    yield from sweep(table("torch.edge", EDGES), target, "sum", checked=False)
-    masks = {"unmasked": "", "bool_mask": ", torch.ones(4, 4, device=device).triu(1).bool()", "float_mask": ", make.fixed(4, 4, low=-2, high=0).triu(1)"}
-    yield from sweep(table("torch.inference", INFERENCE + (PADDED if target.deep else ""), mask=masks), target, checked=False)
-    yield from sweep(table("torch.resample", SAMPLING, antialias=each("False True"), **axes), target, "weighted", ["float32"])
+    yield from sweep(
+        table(
+            "torch.edge", EDGES, option={"aligned": ", align_corners=True", "antialiased": ", antialias=True"}, **axes
+        ),
+        target,
+        "sum",
+        checked=False,
+    )
+    # Inputs this faint show a changed epsilon, and underflow too much in 16 bits to be held to float64.
+    yield from sweep(table("torch.layer", NORMALISATION, x=each("faint")), target, "weighted", checked=False)
+    masks = {
+        "unmasked": "",
+        "bool_mask": ", torch.ones(4, 4, device=device).triu(1).bool()",
+        "float_mask": ", make.fixed(4, 4, low=-2, high=0).triu(1)",
+    }
+    yield from sweep(
+        table("torch.inference", INFERENCE + (PADDED if target.deep else ""), mask=masks), target, checked=False
+    )
+    yield from sweep(
+        table("torch.resample", SAMPLING, antialias=each("False True"), **axes), target, "weighted", ["float32"]
+    )
     yield from expanded(convolutions, target)
     if target.deep or target.device != "cpu":
         backends = each("MATH FLASH_ATTENTION EFFICIENT_ATTENTION CUDNN_ATTENTION")
-        forced = table("torch.attention", BACKENDS, backend=backends, options={"plain": "", "causal": ", is_causal=True"})
+        forced = table(
+            "torch.attention", BACKENDS, backend=backends, options={"plain": "", "causal": ", is_causal=True"}
+        )
         yield from in_dtypes(forced, target, NARROW_FIRST, "weighted", [FLOAT64])
+        low = table("torch.attention", LOW_LOGITS, backend=backends)
+        yield from in_dtypes(
+            (agreeing(probe.id, probe.call, "a finite gradient", "True") for probe in low), target, NARROW_FIRST
+        )
         yield from in_dtypes(table("torch.large", LARGE), target, ["float32"], checks=[FLOAT64])

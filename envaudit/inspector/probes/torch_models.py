@@ -38,9 +38,27 @@ IDENTITIES = [
         "F.batch_norm(F.conv2d(images[:2], kernel, bias), *statistics, *affine)",
         "golden",
     ),
-    agreeing("torch.batch_invariance.linear", "F.linear(batch, weight)[:128]", "a smaller batch", "F.linear(batch[:128], weight)", "golden"),
-    agreeing("torch.batch_invariance.one_row", "F.linear(batch, batch)[:1]", "a batch of one", "F.linear(batch[:1], batch)", "golden"),
-    agreeing("torch.batch_invariance.conv", "F.conv2d(images, kernel)[:1]", "a batch of one", "F.conv2d(images[:1], kernel)", "golden"),
+    agreeing(
+        "torch.batch_invariance.linear",
+        "F.linear(batch, weight)[:128]",
+        "a smaller batch",
+        "F.linear(batch[:128], weight)",
+        "golden",
+    ),
+    agreeing(
+        "torch.batch_invariance.one_row",
+        "F.linear(batch, batch)[:1]",
+        "a batch of one",
+        "F.linear(batch[:1], batch)",
+        "golden",
+    ),
+    agreeing(
+        "torch.batch_invariance.conv",
+        "F.conv2d(images, kernel)[:1]",
+        "a batch of one",
+        "F.conv2d(images[:1], kernel)",
+        "golden",
+    ),
 ]
 
 
@@ -57,4 +75,7 @@ def probes(target: Target) -> Iterator[Probe]:
 
 
 def _for_each_model(prefix: str, function: str, label: str) -> list[Probe]:
-    return [Probe(f"{prefix}.{model}", label.format(model), Run(f"{function}({model}, make)"), "golden") for model in MODELS.split()]
+    return [
+        Probe(f"{prefix}.{model}", label.format(model), Run(f"{function}({model}, make)"), "golden")
+        for model in MODELS.split()
+    ]

@@ -30,7 +30,9 @@ def _copies(target: Target) -> Iterator[Probe]:
     """A copy through the CPU can hide a broken link between two GPUs, so the direct ones go first."""
     for label, option in (("blocking", ""), ("non_blocking", ", non_blocking=True")):
         for peer in target.peers:
-            yield agreeing(f"torch.copy.to_{peer.replace(':', '')}.{label}", f'x.to("{peer}"{option})', "the original", "x")
+            yield agreeing(
+                f"torch.copy.to_{peer.replace(':', '')}.{label}", f'x.to("{peer}"{option})', "the original", "x"
+            )
         yield agreeing(f"torch.copy.from_host.{label}", f"x.cpu().clone().to(device{option})", "the original", "x")
     writes = "y = torch.zeros(3, device=device); y[0] = 1; y[1] = 3; y"
     yield agreeing("torch.copy.element_writes", writes, "what was written", "torch.tensor([1.0, 3.0, 0.0])")

@@ -27,7 +27,9 @@ bernoulli           torch.bernoulli(ones * 0.25), blank.bernoulli_(0.25)
 exponential         blank.exponential_()
 dropout             F.dropout(ones, 0.25)
 """
-RARER_SAMPLERS = rows("uniform_ log_normal_ cauchy_ random_", "blank.{}()") + """
+RARER_SAMPLERS = (
+    rows("uniform_ log_normal_ cauchy_ random_", "blank.{}()")
+    + """
 geometric           blank.geometric_(0.25)
 poisson             torch.poisson(ones * 4), torch.poisson(ones * 40)
 multinomial         torch.multinomial(ones, 3), torch.multinomial(ones, 1)
@@ -39,7 +41,9 @@ lstm_dropout        nn.LSTM(8, 8, 2, dropout=0.5).to(**like)(ones[:, None])[0]
 rrelu               F.rrelu(-ones, training=True)
 gumbel_softmax      F.gumbel_softmax(ones)
 strided             blank.t().normal_(), ones[:, ::2].uniform_()
-""" + rows("xavier_uniform_ xavier_normal_ kaiming_uniform_ kaiming_normal_ trunc_normal_", "nn.init.{}(blank)")
+"""
+    + rows("xavier_uniform_ xavier_normal_ kaiming_uniform_ kaiming_normal_ trunc_normal_", "nn.init.{}(blank)")
+)
 IN_FLOAT32 = """
 orthogonal_         nn.init.orthogonal_(blank)
 sparse_             nn.init.sparse_(blank, 0.5)
@@ -78,7 +82,12 @@ def probes(target: Target) -> Iterator[Probe]:
     yield from sweep(seeded(SAMPLERS), target, by_default=3, checked=False)
     yield from sweep(seeded(RARER_SAMPLERS), target, checked=False)
     yield from in_dtypes(seeded(IN_FLOAT32 + (ON_THE_HOST if target.device == "cpu" else "")), target, ["float32"])
-    fill = agreeing("torch.in_place.random_fill", "(blank.t().normal_() != 0).all() & (blank[:, ::2].uniform_(9, 10) > 8).all()", "a filled tensor", "True")
+    fill = agreeing(
+        "torch.in_place.random_fill",
+        "(blank.t().normal_() != 0).all() & (blank[:, ::2].uniform_(9, 10) > 8).all()",
+        "a filled tensor",
+        "True",
+    )
     yield from in_dtypes([fill], target, ["float32"])
     if target.deep or target.device != "cpu":
         yield from in_dtypes(seeded(LONG, "torch.random.long"), target, ["float32"])

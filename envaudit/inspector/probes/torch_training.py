@@ -17,6 +17,7 @@ import numpy as np
 from torch import optim
 from torch.optim import lr_scheduler
 from torch.utils import data
+from torch.utils.checkpoint import checkpoint
 x = make(1, 2, 4, 4)
 w = make(2, 2, 1, 1)
 weight = nn.Parameter(make(6))
@@ -72,6 +73,7 @@ clip_grad_norm  (weight * 9).sum().backward(); nn.utils.clip_grad_norm_([weight]
 clip_nan        (weight / make.of([1, 1, 0, 1, 1, 1])).sum().backward(); nn.utils.clip_grad_norm_([weight], 1.0), weight.grad
 state_keys      list(nn.Sequential(nn.BatchNorm1d(2), nn.utils.weight_norm(nn.Linear(2, 2))).state_dict())
 pad_sequence    nn.utils.rnn.pad_sequence([x[0, 0, :2], x[0, 1]])
+spectral_norm   torch.manual_seed(7); layer = nn.utils.spectral_norm(nn.Linear(4, 2)); layer.weight_orig.data = x[0, 0, :2].cpu(); [layer(x.cpu()) for _ in range(30)]; layer.weight
 collate         next(iter(data.DataLoader([{"number": 0.5, "whole": 1, "flag": True, "text": "a", "pair": (1, 2)}] * 3, batch_size=2)))
 collate_kinds   type(next(iter(data.DataLoader([$sample] * 2, batch_size=2)))).__name__
 last_batch      [len(batch) for batch in data.DataLoader(range(7), batch_size=3)]
@@ -90,6 +92,11 @@ fused           update(optim.AdamW([weight], lr=0.1, fused=True))
 zero_grad       update(sgd, 1); sgd.zero_grad(); sgd.step(); weight.grad, weight
 schedule        rates(lr_scheduler.$schedule)
 plateau         rates(lr_scheduler.ReduceLROnPlateau(sgd, patience=3), 1.0)
+resume          rates(lr_scheduler.$resumable)); rates(lr_scheduler.$resumable, last_epoch=13))
+reload          rates(lr_scheduler.StepLR(sgd, 3)); update(sgd, 1); other = optim.SGD([weight], lr=9); other.load_state_dict(sgd.state_dict()); update(other, 2)
+averaged        model = nn.BatchNorm2d(2).to(device); average = optim.swa_utils.AveragedModel(model); model(x); average.update_parameters(model); model.bias.data += 1; average.update_parameters(model); average.state_dict()
+sparse          table = nn.Embedding.from_pretrained(x[0, 0], freeze=False, sparse=True); table(torch.tensor([1, 1, 3], device=device)).sum().backward(); optim.SparseAdam(list(table.parameters()), lr=0.1).step(); table.weight
+checkpoint      torch.autograd.grad(checkpoint(torch.sin, weight).sum(), weight)[0]
 """
 _SCHEDULES = {
     "step": "StepLR(sgd, 3)",
@@ -101,16 +108,27 @@ _SCHEDULES = {
     "sequential": "SequentialLR(sgd, [lr_scheduler.ConstantLR(sgd), lr_scheduler.ExponentialLR(sgd, 0.8)], [4])",
     "chained": "ChainedScheduler([lr_scheduler.LinearLR(sgd), lr_scheduler.ExponentialLR(sgd, 0.8)])",
 }
+_RESUMABLE = {"exponential": "ExponentialLR(sgd, 0.9", "step": "StepLR(sgd, 7", "cosine": "CosineAnnealingLR(sgd, 30"}
 
 
 def probes(target: Target) -> Iterator[Probe]:
     narrow = "bfloat16" if target.device == "cpu" else "half"
-    samples = {"tuple": "(1, 2)", "ordered_dict": "collections.OrderedDict(a=1)", "user_dict": "collections.UserDict(a=1)"}
+    samples = {
+        "tuple": "(1, 2)",
+        "ordered_dict": "collections.OrderedDict(a=1)",
+        "user_dict": "collections.UserDict(a=1)",
+    }
     optimisers = each("SGD Adam AdamW Adamax NAdam RAdam RMSprop Adagrad Adadelta")
     found = [
         *table("torch.autocast", AUTOCAST.replace("$narrow", narrow)),
         *table("torch.autocast", AUTOCAST_RECURRENT, "unspecified"),
         *table("torch.default", DEFAULTS, sample=samples),
-        *table("torch.optim", OPTIMISERS if target.deep else "", optimizer=optimisers, schedule=_SCHEDULES),
+        *table(
+            "torch.optim",
+            OPTIMISERS if target.deep else "",
+            optimizer=optimisers,
+            schedule=_SCHEDULES,
+            resumable=_RESUMABLE,
+        ),
     ]
     return in_dtypes(found, target, ["float32"])
