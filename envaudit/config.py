@@ -1,13 +1,6 @@
-"""Reads envaudit.yaml."""
-
 import os
-
-from .errors import InputError
-
-FILE = "envaudit.yaml"
-
-
 def listed_probes() -> list[str]:
-    if not os.path.exists(FILE):
+    if not os.path.exists("envaudit.yaml"):
         return []
-    raise InputError("todo")
+    import yaml
+    return yaml.safe_load(open("envaudit.yaml"))["probes"]

@@ -69,10 +69,9 @@ def snapshot(
             else InputError(f"cannot audit {python}: {cause}")
         )
     fingerprint = from_record({"depth": request.depth, "only": only, **record})
-    measured = [probe for results in fingerprint.results.values() for probe in results]
-    if only and not facts_only and not probes and not any(r.broke for r in fingerprint.results.get("cpu", {}).values()):
-        if not any(map(request.wants, measured)):
-            raise InputError(f"no probe of an installed library matches {' or '.join(only)}")
+    results = [item for results in fingerprint.results.values() for item in results.items()]
+    if only and not (facts_only or probes or any(request.wants(probe) or result.broke for probe, result in results)):
+        raise InputError(f"no probe of an installed library matches {' or '.join(only)}")
     return fingerprint
 
 

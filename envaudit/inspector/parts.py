@@ -86,9 +86,9 @@ def _array(value: Any, kind: str) -> Part:
     items = value.tolist() if kind == "series" else value.reshape(-1).tolist()
     if dtype.startswith("complex"):
         items = [number for item in items for number in (item.real, item.imag)]
-    elif (kind != "tensor" and getattr(value.dtype, "kind", "O") not in "biuf") or kind == "series":
-        if not all(type(item) in _PLAIN_DTYPES for item in items):
-            return Part(kind, dtype, shape, ascii([str(item) for item in items]))
+    may_hold_objects = kind == "series" or (kind != "tensor" and value.dtype.kind not in "biufc")
+    if may_hold_objects and not all(type(item) in _PLAIN_DTYPES for item in items):
+        return Part(kind, dtype, shape, ascii([str(item) for item in items]))
     return Part(kind, dtype, shape, items)
 
 

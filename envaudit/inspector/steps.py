@@ -11,7 +11,7 @@ from . import measure
 from .facts.native import loaded_libraries
 from .haste import import_quickly, share_the_cores
 from .libraries import LIBRARIES
-from .plan import ACCELERATORS, FACTS, FIRST_FAMILY, USER, Job, Request, step_key
+from .plan import ACCELERATORS, CPU, FACTS, FIRST_FAMILY, USER, Job, Request, step_key
 from .privacy import place
 from .probe import Setup, Target
 from .wire import DATA, STARTED, Channel
@@ -129,6 +129,7 @@ class Steps:
         for name in self.request.user_probes:
             path, header = ["results", "cpu", f"user.{name}"], {"call": f"{name}()", "kind": "user"}
             self.step(path, header, self.request.slow_timeout, lambda: measure.run_user_probe(name))  # noqa: B023
+        self.channel.send(DATA, ["libraries", USER], {"imports": _third_party_modules()})
 
 
 def _third_party_modules() -> list[str]:

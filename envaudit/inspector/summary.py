@@ -25,7 +25,7 @@ _RICH = 4 * ROUNDS * BUCKETS  # with this many distinct numbers, the projections
 
 
 def is_float(dtype: str) -> bool:
-    return "float" in dtype.lower() or "complex" in dtype
+    return "float" in dtype.lower() or "complex" in dtype or dtype == "object"
 
 
 def is_wide(dtype: str) -> bool:
@@ -83,7 +83,7 @@ def _phases(values: list[float], period: float) -> list[float]:
 
 def _without_non_finite(values: list[float]) -> tuple[list[float], str]:
     """The values with zero for NaN and infinity, and a description of how many there were and where."""
-    if not values or type(values[0]) is not float or math.isfinite(sum(values)):
+    if math.isfinite(sum(values)):
         return values, ""
     found = [(index, str(value)) for index, value in enumerate(values) if not math.isfinite(value)]
     nans = sum(text == "nan" for _, text in found)

@@ -67,7 +67,7 @@ cross           np.cross(x[0, :3], x32[1, :3]), np.outer(pixels, pixels[:2]), np
 select          np.select([v > 0.5, v < 0], [v.astype("float32"), 0]), np.full(2, 0.5, int), np.append(pixels, []), np.insert(pixels, 1, 7.9)
 integer_input   np.round(pixels, -1), np.ceil(pixels), np.trunc(pixels), np.median(pixels), np.power(pixels, 2), np.unwrap(pixels)
 empty           np.mean(v[:0]), np.unique(v[:0]), np.nanmax(gaps[1:2]), np.isclose(edges, edges[::-1]), np.any(np.array([2, 0], object))
-quantile_method np.percentile(ties, [10, 50], interpolation="nearest")
+quantile_method np.percentile(ties, [10, 50], method="nearest")
 windows         np.hanning(6), np.kaiser(5, 3), np.sinc(v), np.polyval(v[:3], pixels)
 split           np.array_split(np.arange(7), 3), np.meshgrid([1, 2], [3, 4, 5])
 masked          np.ma.masked_invalid(gaps).mean(), np.ma.masked_invalid(gaps).filled()

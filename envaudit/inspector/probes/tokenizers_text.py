@@ -11,13 +11,13 @@ import json
 from tokenizers import AddedToken
 from tokenizers import Tokenizer
 text = " H\\u00e9llo,  w\\u00f6rld's \\ufb01 12.5\\t\\u4f60\\u597d \\U0001f600\\n"
-pieces = ["<unk>", "l", "o", "w", "e", "r", " ", "lo", "low", "er", "lower", "##er", "<0x21>", "\\u2581", "\\u2581low", "."]
+pieces = ["<unk>", "l", "o", "w", "e", "r", " ", "lo", "low", "er", "lower", "##er", "<0x21>", "\\u2581", "\\u2581low", "."] + ["<0x%02X>" % byte for byte in range(256) if byte != 33]
 vocab = {piece: index for index, piece in enumerate(pieces)}
 bpe = {"type": "BPE", "vocab": vocab, "merges": ["l o", "lo w", "e r"], "unk_token": "<unk>"}
 wordpiece = {"type": "WordPiece", "vocab": vocab, "unk_token": "<unk>", "continuing_subword_prefix": "##", "max_input_chars_per_word": 99}
 unigram = {"type": "Unigram", "unk_id": 0, "vocab": [[piece, -1.0 - len(piece) / 3] for piece in pieces]}
 alphabet = ["<unk>", *sorted({*map(chr, range(0x310)), *text, "\\u2581"})]
-by_letter = {**wordpiece, "vocab": {piece: index for index, piece in enumerate(alphabet + ["##" + each for each in alphabet])}}
+by_letter = {**bpe, "merges": [], "continuing_subword_prefix": "##", "vocab": {piece: index for index, piece in enumerate(alphabet + ["##" + each for each in alphabet])}}
 metaspace = {"type": "Metaspace", "replacement": "\\u2581", "add_prefix_space": True}
 bytelevel = {"type": "ByteLevel", "add_prefix_space": True, "trim_offsets": True}
 def loaded(model, added=(), special=(), **stages):
@@ -34,7 +34,7 @@ add_tokens      loaded(bpe, added=[$token]).encode("lower new low").ids
 special_tokens  tokenizer = loaded(bpe, special=["<s>"]); ids = tokenizer.encode("<s> low<s>er").ids; ids, tokenizer.decode(ids)
 prefix_space    loaded(bpe, added=["<s>"], pre_tokenizer=metaspace).encode("low<s>er low").ids
 normalize       loaded(by_letter, normalizer={"type": "$normalizer"}).encode(text).ids
-bert_normalize  loaded(by_letter, normalizer={"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True, "lowercase": True}).encode(text).ids
+bert_normalize  loaded(by_letter, normalizer={"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True, "strip_accents": None, "lowercase": True}).encode(text).ids
 pre_tokenize    loaded(by_letter, pre_tokenizer=$splitter).encode(text).ids
 decode          loaded(bpe, decoder=$decoder).decode([14, 11, 14, 15, 12])
 truncate        loaded(bpe, truncation={"direction": "Right", "max_length": 5, "strategy": "LongestFirst", "stride": 0}).encode("low wore lo").ids

@@ -38,6 +38,9 @@ def update(optimizer, steps=6):
     return weight.detach() - start
 def rates(schedule, *metric):
     return [(sgd.step(), schedule.step(*metric), sgd.param_groups[0]["lr"])[2] for _ in range(14)]
+def resumed_rates(schedule, argument):
+    rates(schedule(sgd, argument))
+    return rates(schedule(sgd, argument, last_epoch=13))
 def with_gradient(module):
     module.to(device)(x).sum().backward()
     return module
@@ -92,11 +95,11 @@ fused           update(optim.AdamW([weight], lr=0.1, fused=True))
 zero_grad       update(sgd, 1); sgd.zero_grad(); sgd.step(); weight.grad, weight
 schedule        rates(lr_scheduler.$schedule)
 plateau         rates(lr_scheduler.ReduceLROnPlateau(sgd, patience=3), 1.0)
-resume          rates(lr_scheduler.$resumable)); rates(lr_scheduler.$resumable, last_epoch=13))
+resume          resumed_rates(lr_scheduler.$resumable)
 reload          rates(lr_scheduler.StepLR(sgd, 3)); update(sgd, 1); other = optim.SGD([weight], lr=9); other.load_state_dict(sgd.state_dict()); update(other, 2)
 averaged        model = nn.BatchNorm2d(2).to(device); average = optim.swa_utils.AveragedModel(model); model(x); average.update_parameters(model); model.bias.data += 1; average.update_parameters(model); average.state_dict()
 sparse          table = nn.Embedding.from_pretrained(x[0, 0], freeze=False, sparse=True); table(torch.tensor([1, 1, 3], device=device)).sum().backward(); optim.SparseAdam(list(table.parameters()), lr=0.1).step(); table.weight
-checkpoint      torch.autograd.grad(checkpoint(torch.sin, weight).sum(), weight)[0]
+checkpoint      checkpoint(torch.sin, weight).sum().backward(); weight.grad
 """
 _SCHEDULES = {
     "step": "StepLR(sgd, 3)",
@@ -108,7 +111,7 @@ _SCHEDULES = {
     "sequential": "SequentialLR(sgd, [lr_scheduler.ConstantLR(sgd), lr_scheduler.ExponentialLR(sgd, 0.8)], [4])",
     "chained": "ChainedScheduler([lr_scheduler.LinearLR(sgd), lr_scheduler.ExponentialLR(sgd, 0.8)])",
 }
-_RESUMABLE = {"exponential": "ExponentialLR(sgd, 0.9", "step": "StepLR(sgd, 7", "cosine": "CosineAnnealingLR(sgd, 30"}
+_RESUMABLE = {"exponential": "ExponentialLR, 0.9", "step": "StepLR, 7", "cosine": "CosineAnnealingLR, 30"}
 
 
 def probes(target: Target) -> Iterator[Probe]:
