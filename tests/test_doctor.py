@@ -1,6 +1,7 @@
 """Each diagnosis, in a real environment that is broken in that way."""
 
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -67,7 +68,8 @@ def test_edited_and_missing_files(tmp_path):
 @on_linux
 def test_pip_over_conda(tmp_path):
     folder = CONDA_OPENBLAS.create(tmp_path / "env")
-    uv("pip", "install", "--python", python_in(folder), "--reinstall-package", "torch", TORCH)
+    pip = [python_in(folder), "-m", "pip", "install", "--quiet", "--force-reinstall", "--no-deps", "--no-compile"]
+    subprocess.run([*pip, TORCH], check=True)
     result = diagnosed(folder)
     assert findings(result, code="pip-over-conda", subject="torch", severity="error")
 
@@ -84,7 +86,7 @@ def test_a_foreign_libtorch(tmp_path):
 def test_a_foreign_cudnn(tmp_path):
     (tmp_path / "foreign").mkdir()
     shutil.copy(site_packages(CUDA_BUILD.build()) / "nvidia" / "cudnn" / "lib" / "libcudnn.so.9", "foreign")
-    result = diagnosed(CUDA_BUILD.build(), LD_LIBRARY_PATH=tmp_path / "foreign")
+    result = diagnosed(CUDA_BUILD.build(), LD_PRELOAD=tmp_path / "foreign" / "libcudnn.so.9")
     assert findings(result, code="foreign-library", subject="cudnn", severity="error")
 
 

@@ -39,8 +39,8 @@ def test_major_upgrades_read_as_a_few_causes_with_the_worst_first(captured):
 
 
 def test_a_change_that_imageio_only_passes_on_is_blamed_on_pillow(captured):
-    old, new = (Environment(f"numpy==1.26.4 {pins}") for pins in ("imageio==2.31.1 pillow==10.2.0", "imageio==2.34.0 pillow==10.3.0"))
-    (drift,) = findings(report("diff", captured(old), captured(new)), subject="imageio.v3_imread.16bit_grey_png")
+    old, new = (Environment(f"numpy==1.19.5 {pins}", python="3.8") for pins in ("imageio==2.19.3 pillow==8.4.0", "imageio==2.19.5 pillow==9.0.0"))
+    (drift,) = findings(report("diff", captured(old), captured(new)), subject="imageio.imread.420_jpeg")
     assert suspects(drift)[0] == "pillow"
 
 

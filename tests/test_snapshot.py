@@ -110,13 +110,14 @@ def test_a_broken_torch_is_a_crash_and_the_rest_is_measured(captured, tmp_path, 
     assert result["counts"]["identical"] > 350
 
 
+@on_posix
 def test_noise_shadows_and_odd_paths_change_nothing(captured, tmp_path):
     noise = "import os, sys; sys.stdout.write('no newline'); os.write(1, b'\\xff' * 99999); os.write(2, b'x' * 99999)"
     hook = tmp_path / ("caf\udce9" if sys.platform == "linux" else "café")
     write(hook / "sitecustomize.py", noise)
     write(hook / "queue.py", "raise SystemExit('the inspector imported a shadow')")
     write("numpy.py", "raise SystemExit('the working directory was audited')")
-    envaudit("snapshot", "--python", IMAGES.build(), "-o", "noisy.json", env={"PYTHONPATH": hook, "PYTHONWARNINGS": "error"}, status=0)
+    envaudit("snapshot", "--python", IMAGES.build(), "--via", f"env PYTHONPATH={hook} PYTHONWARNINGS=error", "-o", "noisy.json", status=0)
     assert report("diff", captured(IMAGES), "noisy.json", status=0)["counts"].keys() <= {"identical", "unsupported"}
 
 

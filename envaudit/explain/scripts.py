@@ -50,7 +50,7 @@ def script(probe: Probe, setup: str) -> str:
     imports = [line for line in statements if line.startswith(("import ", "from ")) and not line.startswith("from .")]
     body, files = _inline_files(_body(runs, Setup(setup)))
     header = sorted(
-        {*imports, *helpers.imports, *(["import base64", "import io"] if files else [])},
+        {*imports, *helpers.imports, *(["import base64", "from io import BytesIO"] if files else [])},
         key=lambda line: (line.startswith("from"), line),
     )
     blocks = [
@@ -73,7 +73,7 @@ def _body(runs: dict[str, Run], setup: Setup) -> str:
     *statements, result = lines(first.code)
     if len(runs) == 1:
         arguments = ", ".join(f"{name}={value!r}" for name, value in first.options.items())
-        return "\n".join([*statements, f"result = {result}", "print(repr(result))"]).replace("**options", arguments)
+        return "\n".join([*statements, f"result = {result}", "print(repr(result))"]).replace("Tensors(**options)", f"Tensors({arguments})")
     functions = {
         code: f"run{index or ''}" for index, code in enumerate(dict.fromkeys(run.code for run in runs.values()))
     }
@@ -105,7 +105,7 @@ def _inline_files(body: str) -> tuple[str, list[str]]:
         files.append(
             f"FILE{number} = base64.b64decode(  # {name}\n" + "".join(f'    "{line}"\n' for line in encoded) + ")"
         )
-        body = body.replace(f'sample("{name}")', f"io.BytesIO(FILE{number})")
+        body = body.replace(f'sample("{name}")', f"BytesIO(FILE{number})")
     return body, files
 
 

@@ -20,7 +20,7 @@ _UNSUPPORTED = re.compile(
     r"not implemented for|not (?:currently |yet )?(?:implemented|supported)|(?:does not|doesn't) support|must be either float"
     r"|unexpected keyword argument|invalid keyword argument|takes no keyword arguments|invalid combination of arguments"
     r"|could not create a primitive|no available kernel|no viable backend|only supported on|out of memory"
-    r"|unsupported (?:dtype|data ?type|scalar|device|type)",
+    r"|supported devices|unsupported (?:dtype|data ?type|scalar|device|type)",
     re.IGNORECASE,
 )
 _ABSENT_ATTRIBUTE = re.compile(r"(?!'NoneType').*has no attribute")

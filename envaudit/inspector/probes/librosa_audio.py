@@ -37,6 +37,7 @@ mel_filters     librosa.filters.mel(sr=16000, n_fft=64, n_mels=8)
 decibels        librosa.power_to_db(y[:50] ** 2), librosa.amplitude_to_db(np.abs(y[:50]), ref=np.max)
 trim            librosa.effects.trim(np.pad(y, 4000, mode="constant"))[1], librosa.effects.preemphasis(y[:40])
 pitch           librosa.yin(y, fmin=200, fmax=900), librosa.piptrack(y=y)[0].max(axis=0)
+explicit_ref    librosa.effects.trim(y * np.exp(-np.arange(4500) / 300), top_db=20, ref=0.1, frame_length=64, hop_length=16)[1], librosa.power_to_db(y[:9] ** 2, ref=0.1)
 onsets          librosa.onset.onset_strength(y=y), librosa.feature.delta(y[:40])
 time_stretch    librosa.effects.time_stretch(y, rate=1.2).shape, librosa.mu_compress(y[:20])
 """

@@ -67,6 +67,8 @@ nmsboxes            cv2.dnn.NMSBoxes([[0, 0, 9, 9], [1, 1, 9, 9], [30, 2, 4, 4]]
 blobfromimage       cv2.dnn.blobFromImage(bgr, 1 / 255, (8, 6), (9, 8, 7), True)
 transforms          cv2.getRotationMatrix2D((3, 4), 20, 1.1), cv2.getPerspectiveTransform(polygon[:4].astype("float32"), polygon[1:].astype("float32")), cv2.Rodrigues(affine[0])[0]
 fillpoly            cv2.fillPoly(canvas, [polygon * 2 - 5], 1)
+fillpoly_clipped    [cv2.fillPoly(np.zeros((24, 24), "uint8"), [corners], 1) for corners in colours[0, :20, :2].reshape(4, 5, 2).astype("int32") // 7 - 6]
+drawcontours        cv2.drawContours(canvas, [polygon], 0, 1, -1), cv2.fillConvexPoly(canvas * 0, polygon[:3], 1), cv2.ellipse(canvas * 0, (8, 6), (6, 3), 20, 0, 360, 1, -1)
 line                cv2.line(canvas, (1, 2), (14, 9), 255, 2), cv2.circle(canvas.copy(), (8, 6), 4, 99, -1, cv2.LINE_AA)
 puttext             cv2.putText(canvas, "Ag", (0, 9), cv2.FONT_HERSHEY_SIMPLEX, 0.4, 255), cv2.getTextSize("Ag", cv2.FONT_HERSHEY_SIMPLEX, 1, 1)
 houghlines          drawn = cv2.line(np.zeros((40, 40), "uint8"), (2, 9), (37, 9), 255); cv2.HoughLinesP(drawn, 1, 0.1, 9), cv2.HoughLines(drawn, 1, np.pi / 2, 20)

@@ -13,6 +13,7 @@ import enum
 import io
 import json
 import math
+import mimetypes
 import pathlib
 import random
 import re
@@ -52,6 +53,7 @@ dates           str(datetime.datetime.fromisoformat("2024-02-29T12:30:00.120")),
 path_parts      [(path.stem, path.suffix) for path in map(pathlib.PurePosixPath, ("a.tar.gz", ".env", "b."))]
 query           urls.parse_qsl("a=1;b=2&c=")
 glob            [glob(pattern) for pattern in ("**", "*/", "**/*.png")]
+mimetypes       [mimetypes.MimeTypes().guess_type("a." + suffix)[0] for suffix in "bmp webp avif heic flac wav json".split()]
 text_tools      textwrap.wrap("one-two three\\tfour", 6), "abc".replace("", "-", 2), urls.quote("a~b c"), urls.urlsplit(" a:80/b").scheme
 hash            [hash(1.5), hash(-1), hash((1, 2)) % 2**30], list({40, 8, 3, 17})
 """

@@ -32,7 +32,7 @@ mask = uint8 > 150
 
 CALLS = (
     rows("rgb2gray rgb2hsv rgb2lab rgb2ycbcr rgb2hed", "color.{}(rgb)")
-    + rows("sobel laplace median threshold_otsu threshold_li", "filters.{}(uint8)")
+    + rows("sobel laplace median threshold_otsu threshold_li", "filters.{}($grey)")
     + """
 resize              transform.resize($image, (5, 7))
 resize_nearest      transform.resize($image, (17, 23), order=0)
@@ -45,6 +45,7 @@ gaussian            filters.gaussian(rgb, 1), filters.gaussian(float32, 1)
 rescale_intensity   exposure.rescale_intensity(uint8 // 2), exposure.rescale_intensity(uint8, out_range=(0, 1))
 equalize            exposure.equalize_hist(uint8), exposure.equalize_adapthist(uint8, 4)
 gamma               exposure.adjust_gamma(uint8, 0.7), exposure.match_histograms(uint8, rgb[..., 1])
+float32             [function(rgb / np.float32(255)).dtype.name for function in (color.rgb2gray, color.rgb2lab, exposure.equalize_hist, exposure.adjust_log)]
 morphology          morphology.dilation(uint8, np.ones((2, 3))), morphology.remove_small_objects(mask, 3), morphology.skeletonize(mask)
 regions             [[float(region.area), float(region.perimeter), float(region.eccentricity)] for region in measure.regionprops(measure.label(mask))[:2]]
 polygon             draw.polygon([1, 2, 9, 7], [1, 9, 11, 3]), draw.line(0, 0, 3, 8)
@@ -67,6 +68,6 @@ pyramid             [level.shape for level in transform.pyramid_gaussian(rgb, 2)
 
 
 def probes(target: Target) -> Iterator[Probe]:
-    yield from table("skimage", CALLS + (SLOW if target.deep else ""), image=each("rgb uint8 float32 mask"))
+    yield from table("skimage", CALLS + (SLOW if target.deep else ""), image=each("rgb uint8 float32 mask"), grey=each("uint8 float32"))
     for probe in table("skimage", "imread io.imread($file)", file=files("^1-bit|16-bit grey|^palette|rotated JPEG")):
         yield probe._replace(witness=probe.id.replace("skimage", "imageio"))

@@ -30,7 +30,7 @@ from sklearn.feature_extraction import text
 from .inputs import noise
 X = np.array(noise(240)).reshape(60, 4) * [1, 2, 3, 0.5]
 unseen = np.array(noise(40, 1)).reshape(10, 4)
-target = X @ [1, -0.5, 0.2, 0] + np.array(noise(60, 2))
+target = X[:, 0] - X[:, 1] / 2 + X[:, 2] / 4 + np.array(noise(60, 2))
 y = np.digitize(target, [-0.5, 0.6])
 groups = np.arange(60) ** 2 % 11
 truth = np.array([0, 0, 0, 1, 1, 2, 2, 3])
@@ -97,7 +97,7 @@ dbscan          cluster.DBSCAN(1.2).fit(X).labels_, cluster.AgglomerativeCluster
 regress         linear_model.$regressor().fit(X, target).predict(unseen)
 logistic        linear_model.LogisticRegression().fit(X, y).predict_proba(unseen)
 sgd             linear_model.SGDClassifier(random_state=7).fit(X, y).decision_function(unseen)
-svc             svm.SVC().fit(X, y).decision_function(unseen), svm.SVR().fit(X, target).predict(unseen)
+svc             svm.SVC(tol=1e-9).fit(X, y).decision_function(unseen), svm.SVR(tol=1e-9).fit(X, target).predict(unseen)
 neighbours      neighbors.KNeighborsClassifier().fit(X, y).predict_proba(unseen)
 naive_bayes     naive_bayes.GaussianNB().fit(X, y).predict_proba(unseen)
 tree            tree.DecisionTreeClassifier(random_state=7).fit(X, y).predict(unseen)
@@ -131,4 +131,5 @@ def probes(target: Target) -> Iterator[Probe]:
     yield from table("sklearn.preprocess", PREPROCESSING, vectorizer=each("CountVectorizer TfidfVectorizer"))
     ensembles = each("RandomForest ExtraTrees AdaBoost GradientBoosting", "{}Classifier")
     regressors = each("LinearRegression Ridge ElasticNet BayesianRidge")
-    yield from table("sklearn", ESTIMATORS + (SLOW if target.deep else ""), regressor=regressors, ensemble=ensembles)
+    # Rounding can break a tie between two splits, or stop a solver one step sooner.
+    yield from table("sklearn", ESTIMATORS + (SLOW if target.deep else ""), "unspecified", regressor=regressors, ensemble=ensembles)

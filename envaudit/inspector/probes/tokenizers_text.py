@@ -38,6 +38,7 @@ bert_normalize  loaded(by_letter, normalizer={"type": "BertNormalizer", "clean_t
 pre_tokenize    loaded(by_letter, pre_tokenizer=$splitter).encode(text).ids
 decode          loaded(bpe, decoder=$decoder).decode([14, 11, 14, 15, 12])
 truncate        loaded(bpe, truncation={"direction": "Right", "max_length": 5, "strategy": "LongestFirst", "stride": 0}).encode("low wore lo").ids
+saved           json.dumps(json.loads(Tokenizer.from_str(json.dumps({"version": "1.0", "model": bpe})).to_str())["model"]["merges"])
 pair            pair = loaded(bpe, post_processor={"type": "BertProcessing", "sep": ["w", 3], "cls": ["e", 4]}).encode("low", "er"); pair.ids, pair.type_ids
 offsets         loaded(by_letter, pre_tokenizer=bytelevel).encode(text).offsets
 word_offsets    loaded(by_letter, pre_tokenizer=bytelevel, post_processor=$processor).encode(["low", "er"], is_pretokenized=True).offsets

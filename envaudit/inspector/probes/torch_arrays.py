@@ -59,6 +59,7 @@ avg_pool        F.avg_pool1d(long[None], 3000), F.adaptive_avg_pool2d(long.resha
 layer_norm      F.layer_norm(long, (3000,))[:, :20]
 batch_norm      F.batch_norm(long.t(), None, None, training=True)[:20]
 mse_loss        F.mse_loss(long, -long)
+overflow        (long * 64).mean(), (long * 64).norm(), (long * 64).std(), F.normalize(long * 64)[:, :4], F.l1_loss(long * 64, long)
 """
 ORDER = """
 stable_sort     ties.sort(stable=True, descending=True)
@@ -78,6 +79,7 @@ TIE_ORDER = """
 sort            make.integers(3, 40).to(dtype).argsort()
 topk            make.integers(3, 40).to(dtype).topk(9).indices
 median          ties.median(dim=1).indices, ties.mode().indices, ties.kthvalue(2).indices
+unique          make.integers(99, 12).unique(sorted=False)
 """
 INDEXING = """
 index           x[index], x[index, index], x[x > 0.5]
@@ -107,7 +109,7 @@ mv              a @ b[:, 0]
 einsum          torch.einsum("bij,kj,jl->bikl", batch, a[:2], b[:, :2])
 outer           torch.outer(a[0], b[0])
 kron            torch.kron(a[:2, :3].contiguous(), b[:3, :4].contiguous())
-cross           torch.cross(x[:3, :3], source[:3, :3])
+cross           torch.cross(x[:3, :3], source[:3, :3], dim=1)
 cosine          F.cosine_similarity(a, b.t()[:6])
 pairwise        F.pairwise_distance(a, b.t()[:6])
 """
