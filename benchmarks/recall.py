@@ -35,7 +35,9 @@ class Pair(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def pairs(*words):
-    listed = msgspec.toml.decode(Path(__file__).with_name("pairs.toml").read_bytes(), type=dict[str, list[Pair]])["pairs"]
+    listed = msgspec.toml.decode(Path(__file__).with_name("pairs.toml").read_bytes(), type=dict[str, list[Pair]])[
+        "pairs"
+    ]
     return [pair for pair in listed if not words or any(word in " ".join(pair.sides) for word in words)]
 
 
@@ -50,14 +52,24 @@ def score(pair, deep):
     report = envaudit.diff(*sides)
     errors = [finding for finding in report.findings if finding.severity == "error"]
     if not (pair.first or pair.later):
-        yield "controls", "false alarm" if report.exit_status() else "quiet", " ".join([*pair.sides, *(e.subject for e in errors)])
+        yield (
+            "controls",
+            "false alarm" if report.exit_status() else "quiet",
+            " ".join([*pair.sides, *(e.subject for e in errors)]),
+        )
     for group, changes in (("first", pair.first), ("later", pair.later)):
         for change in changes:
-            is_named = any(fnmatchcase(error.subject, change.rstrip("?")) and error.cause == pair.culprit for error in errors)
+            is_named = any(
+                fnmatchcase(error.subject, change.rstrip("?")) and error.cause == pair.culprit for error in errors
+            )
             if change.endswith("?") and "avx512f" not in sides[0].system.instruction_sets:
                 yield group, "absent on this CPU", change
             else:
-                yield group, "named" if is_named else "flagged" if errors and errors[0].cause == pair.culprit else "missed", change
+                yield (
+                    group,
+                    "named" if is_named else "flagged" if errors and errors[0].cause == pair.culprit else "missed",
+                    change,
+                )
 
 
 def main():
@@ -69,7 +81,10 @@ def main():
                 if outcome not in ("named", "quiet"):
                     print(f"{depth}: {outcome}: {what}", flush=True)
     for (depth, group), outcomes in totals.items():
-        print(f"{depth:8}{group:9}{outcomes.total():3}: " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()))
+        print(
+            f"{depth:8}{group:9}{outcomes.total():3}: "
+            + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+        )
 
 
 if __name__ == "__main__":

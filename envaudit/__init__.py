@@ -6,18 +6,21 @@ TYPE_CHECKING = False  # importing `typing` for this would delay every command
 if TYPE_CHECKING:
     from .capture import snapshot
     from .compare import diff
-    from .errors import CaptureError, EnvauditError, InputError
+    from .errors import CaptureError, CheckFailed, EnvauditError, InputError
     from .findings import Finding, Report, Suspect
     from .fingerprint import Fingerprint, load, save
+    from .gate.check import check
 
 __all__ = [
     "CaptureError",
+    "CheckFailed",
     "EnvauditError",
     "Finding",
     "Fingerprint",
     "InputError",
     "Report",
     "Suspect",
+    "check",
     "diff",
     "load",
     "save",
@@ -26,9 +29,10 @@ __all__ = [
 _HOMES = {
     "capture": ("snapshot",),
     "compare": ("diff",),
-    "errors": ("CaptureError", "EnvauditError", "InputError"),
+    "errors": ("CaptureError", "CheckFailed", "EnvauditError", "InputError"),
     "findings": ("Finding", "Report", "Suspect"),
     "fingerprint": ("Fingerprint", "load", "save"),
+    "gate.check": ("check",),
 }
 
 

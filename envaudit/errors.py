@@ -7,4 +7,12 @@ class InputError(EnvauditError):
 
 
 class CaptureError(EnvauditError):
-    """The inspector started but did not finish."""
+    """The target could not be measured."""
+
+
+class InstallError(EnvauditError):
+    """uv or micromamba failed."""
+
+
+class CheckFailed(EnvauditError):
+    """Raised by `Report.enforce`. The message lists the first findings."""

@@ -5,6 +5,8 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from .errors import CheckFailed
+
 Severity = Literal["error", "warning", "note"]
 Verdict = Literal["identical", "compatible", "drift", "pass", "fail", "unverified"]
 # What a difference does to a program, worst first. One that raises is late because it is at least not silent.
@@ -34,6 +36,8 @@ class Finding(Struct, frozen=True):
     impact: Impact = ""
     fix: str = ""
     known: str = ""  # what the project knows of this change, with its source
+    difference: str = ""  # the token by which a waiver names it
+    waived: str = ""  # the reason of the waiver that covers it
 
     @property
     def cause(self) -> str:
@@ -51,6 +55,14 @@ class Report(Struct, frozen=True):
         if self.verdict == "unverified":
             return 3
         return int(any(finding.severity in failing for finding in self.findings))
+
+    def enforce(self, fail_on: Severity = "error") -> "Report":
+        """Raise `CheckFailed` unless the command would exit with status 0."""
+        if self.exit_status(fail_on):
+            first = [finding for finding in self.findings if finding.severity != "note"][:5]
+            lines = [f"  {finding.code}: {finding.call or finding.subject}: {finding.message}" for finding in first]
+            raise CheckFailed("\n".join([f"envaudit: {self.verdict}", *lines]))
+        return self
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -17,7 +17,9 @@ def envaudit(*arguments, env=None, status=None, **options):
     variables = {name: value for name, value in os.environ.items() if not name.startswith("GITHUB_")} | (env or {})
     variables = {name: str(value) for name, value in variables.items() if value is not None}
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
-    done = subprocess.run([COMMAND, *map(str, arguments)], env=variables, capture_output=True, encoding="utf-8", **options)
+    done = subprocess.run(
+        [COMMAND, *map(str, arguments)], env=variables, capture_output=True, encoding="utf-8", **options
+    )
     assert "Traceback" not in done.stderr or arguments[0] in ("record", "bisect"), done.stderr
     assert status is None or done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
     return done

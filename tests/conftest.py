@@ -63,4 +63,7 @@ def nvml(tmp_path_factory):
         subprocess.run(["cc", "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", STAND_INS / "nvml.c"], check=True)
         return str(folder)
 
-    return lambda **answers: {"LD_LIBRARY_PATH": library_folder(), **{f"STAND_IN_{k.upper()}": v for k, v in answers.items()}}
+    return lambda **answers: {
+        "LD_LIBRARY_PATH": library_folder(),
+        **{f"STAND_IN_{k.upper()}": v for k, v in answers.items()},
+    }

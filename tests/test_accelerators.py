@@ -9,7 +9,11 @@ import pytest
 from .command import ROOT, STAND_INS, envaudit, findings, read, report, write
 from .environments import BASE, CONDA_OPENBLAS, CUDA_BUILD, python_in
 
-SOME = [word for glob in ("model", "steps", "training", "precision", "copy", "loss") for word in ("--only", f"torch.{glob}.*")]
+SOME = [
+    word
+    for glob in ("model", "steps", "training", "precision", "copy", "loss")
+    for word in ("--only", f"torch.{glob}.*")
+]
 GPUS = {"PYTHONPATH": STAND_INS / "cuda"}
 BITS = ("--only", "torch.precision.*")
 
@@ -55,7 +59,9 @@ def test_a_cuda_build_gives_its_versions_and_nvml_the_driver_and_gpu(captured, n
     fingerprint = read(captured(CUDA_BUILD, *BITS, **nvml()))
     assert fingerprint["torch_built"]["cuda"] == "13.0"
     assert fingerprint["torch_loaded"]["cudnn_built"] == fingerprint["torch_loaded"]["cudnn_loaded"] == "9.24.0"
-    assert fingerprint["torch_loaded"]["nccl"].startswith("2.") and "sm_90" in fingerprint["torch_loaded"]["architectures"]
+    assert (
+        fingerprint["torch_loaded"]["nccl"].startswith("2.") and "sm_90" in fingerprint["torch_loaded"]["architectures"]
+    )
     assert any("libcudnn" in library for library in fingerprint["libraries"]["torch"]["native"])
     gpu = {"name": "Stand-in GPU", "capability": "9.0", "memory_mib": 81920}
     assert fingerprint["nvidia"] == {"driver": "580.65.06", "cuda": "13.0", "gpus": [gpu]}
@@ -86,13 +92,20 @@ def test_a_gpu_is_served_by_kernels_of_an_older_minor_architecture(captured, nvm
 
 
 def test_doctor_warns_of_a_cpu_build_on_a_gpu_machine(captured, nvml):
-    assert findings(report("doctor", captured(CONDA_OPENBLAS, *BITS, **nvml()), status=0), code="cpu-build", severity="warning")
+    assert findings(
+        report("doctor", captured(CONDA_OPENBLAS, *BITS, **nvml()), status=0), code="cpu-build", severity="warning"
+    )
 
 
-@pytest.mark.parametrize("kind", [pytest.param("cuda", marks=pytest.mark.cuda), pytest.param("mps", marks=pytest.mark.mps)])
+@pytest.mark.parametrize(
+    "kind", [pytest.param("cuda", marks=pytest.mark.cuda), pytest.param("mps", marks=pytest.mark.mps)]
+)
 def test_a_real_device_is_healthy_repeatable_and_agrees_with_the_cpu(kind):
     """Audits $ENVAUDIT_TEST_PYTHON if that is set, so that it can run on a machine with no network."""
-    python = os.environ.get("ENVAUDIT_TEST_PYTHON") or (CUDA_BUILD if kind == "cuda" and shutil.which("nvidia-smi") else BASE).build()
+    python = (
+        os.environ.get("ENVAUDIT_TEST_PYTHON")
+        or (CUDA_BUILD if kind == "cuda" and shutil.which("nvidia-smi") else BASE).build()
+    )
     envaudit("snapshot", "--python", python, *BITS, "-o", "devices.json", status=0)
     if not any(device.startswith(kind) for device in read("devices.json")["results"]):
         pytest.skip(f"no {kind} device")

@@ -7,7 +7,19 @@ import sys
 import pytest
 
 from .command import envaudit, findings, report, write
-from .environments import BASE, CONDA_MKL, CONDA_OPENBLAS, CUDA_BUILD, IMAGES, PIP_TORCH, TORCH, Environment, python_in, site_packages, uv
+from .environments import (
+    BASE,
+    CONDA_MKL,
+    CONDA_OPENBLAS,
+    CUDA_BUILD,
+    IMAGES,
+    PIP_TORCH,
+    TORCH,
+    Environment,
+    python_in,
+    site_packages,
+    uv,
+)
 
 FEW = ("--only", "torch.precision.*", "--only", "numpy.linalg.*")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's loader or its CUDA wheels")
@@ -61,7 +73,10 @@ def test_edited_and_missing_files(tmp_path):
     site = site_packages(IMAGES.create(tmp_path / "env"))
     write(site / "imageio" / "v2.py", (site / "imageio" / "v2.py").read_text() + "# patched\n")
     (site / "PIL" / "ImageQt.py").unlink()
-    messages = {finding["subject"]: finding["message"] for finding in findings(report("doctor", "--python", "env", status=1), code="modified")}
+    messages = {
+        finding["subject"]: finding["message"]
+        for finding in findings(report("doctor", "--python", "env", status=1), code="modified")
+    }
     assert messages == {"imageio": "imageio/v2.py is edited", "pillow": "PIL/ImageQt.py is missing"}
 
 

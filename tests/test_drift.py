@@ -3,7 +3,17 @@
 import pytest
 
 from .command import envaudit, findings, report, suspects
-from .environments import BASE, CONDA_MKL, CONDA_OPENBLAS, DATA_STACK, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO, PIP_TORCH, Environment
+from .environments import (
+    BASE,
+    CONDA_MKL,
+    CONDA_OPENBLAS,
+    DATA_STACK,
+    IMAGES,
+    NEW_IMAGEIO,
+    OLD_IMAGEIO,
+    PIP_TORCH,
+    Environment,
+)
 
 ONE_BIT = "imageio.imread.1bit_grey_png"
 HARMLESS = [
@@ -29,7 +39,10 @@ def test_the_one_bit_png_is_on_the_first_screen_and_blamed_on_imageio(captured):
 
 
 def test_major_upgrades_read_as_a_few_causes_with_the_worst_first(captured):
-    old, new = Environment("imageio==2.19.5 numpy==1.24.4 pillow==9.4.0"), Environment("imageio==2.31.1 numpy==2.0.0 pillow==10.3.0")
+    old, new = (
+        Environment("imageio==2.19.5 numpy==1.24.4 pillow==9.4.0"),
+        Environment("imageio==2.31.1 numpy==2.0.0 pillow==10.3.0"),
+    )
     errors = findings(report("diff", captured(old), captured(new)), severity="error")
     causes = list(dict.fromkeys(suspects(error)[0] for error in errors))
     assert (errors[0]["subject"], causes[0], sorted(causes)) == (ONE_BIT, "imageio", ["imageio", "numpy", "pillow"])
@@ -39,7 +52,10 @@ def test_major_upgrades_read_as_a_few_causes_with_the_worst_first(captured):
 
 
 def test_a_change_that_imageio_only_passes_on_is_blamed_on_pillow(captured):
-    old, new = (Environment(f"numpy==1.19.5 {pins}", python="3.8") for pins in ("imageio==2.19.3 pillow==8.4.0", "imageio==2.19.5 pillow==9.0.0"))
+    old, new = (
+        Environment(f"numpy==1.19.5 {pins}", python="3.8")
+        for pins in ("imageio==2.19.3 pillow==8.4.0", "imageio==2.19.5 pillow==9.0.0")
+    )
     (drift,) = findings(report("diff", captured(old), captured(new)), subject="imageio.imread.420_jpeg")
     assert suspects(drift)[0] == "pillow"
 
@@ -59,7 +75,10 @@ def test_harmless_settings_raise_no_alarm(captured, variables):
 
 
 def test_the_whole_data_stack_raises_no_alarm_under_other_kernels(captured):
-    variables = {name: value for each in HARMLESS for name, value in each.items()} | {"OPENCV_CPU_DISABLE": "AVX2,AVX512-SKX", "JSIMD_FORCENONE": "1"}
+    variables = {name: value for each in HARMLESS for name, value in each.items()} | {
+        "OPENCV_CPU_DISABLE": "AVX2,AVX512-SKX",
+        "JSIMD_FORCENONE": "1",
+    }
     result = report("diff", captured(DATA_STACK, "--deep"), captured(DATA_STACK, "--deep", **variables), status=0)
     assert result["counts"]["rounding"] > 50
 

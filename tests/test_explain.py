@@ -5,7 +5,7 @@ from fnmatch import filter as matching
 import pytest
 
 from envaudit.diagnose.known import known_changes
-from envaudit.explain import CODES
+from envaudit.codes import CODES
 from envaudit.explain.scripts import catalogue, script
 
 from .command import ROOT, envaudit, read, write
@@ -25,7 +25,9 @@ for path in glob.glob("scripts/*.py"):
 
 def test_a_script_reproduces_the_drift_without_envaudit():
     write("repro.py", envaudit("explain", "imageio.imread.1bit_grey_png", status=0).stdout)
-    old, new = (subprocess.check_output([python_in(side.build()), "repro.py"], text=True) for side in (OLD_IMAGEIO, NEW_IMAGEIO))
+    old, new = (
+        subprocess.check_output([python_in(side.build()), "repro.py"], text=True) for side in (OLD_IMAGEIO, NEW_IMAGEIO)
+    )
     assert "255" in old and "True" in new
 
 
@@ -39,11 +41,19 @@ def test_the_script_of_every_kind_of_probe_runs(captured):
     assert subprocess.check_output([python_in(DATA_STACK.build()), "-c", RUN_ALL], text=True) == ""
 
 
-@pytest.mark.parametrize(("environment", "options"), [(DATA_STACK, ["--deep"]), (CUDA_BUILD, ["--only", "torchvision.*"])], ids=["stack", "torchvision"])
+@pytest.mark.parametrize(
+    ("environment", "options"),
+    [(DATA_STACK, ["--deep"]), (CUDA_BUILD, ["--only", "torchvision.*"])],
+    ids=["stack", "torchvision"],
+)
 def test_nearly_every_probe_gives_values_and_none_has_a_typo(captured, environment, options):
     results = read(captured(environment, *options))["results"]["cpu"]
     reasons = {probe: result["reason"] for probe, result in results.items() if "reason" in result}
-    assert not {probe: reason for probe, reason in reasons.items() if re.match("NameError|SyntaxError|AttributeError|ImportError", reason)}
+    assert not {
+        probe: reason
+        for probe, reason in reasons.items()
+        if re.match("NameError|SyntaxError|AttributeError|ImportError", reason)
+    }
     assert len(reasons) < 0.05 * len(results)
 
 

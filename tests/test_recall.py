@@ -4,7 +4,16 @@ import pytest
 
 from benchmarks.recall import pairs, score
 
-QUICK = pairs("pandas==2.0.0", "pyarrow", "pillow==10.3.0", "numpy==2.0.0", "tokenizers==0.14.0", "headless==4.12", "numpy==1.26.3", "pillow==10.0.0")
+QUICK = pairs(
+    "pandas==2.0.0",
+    "pyarrow",
+    "pillow==10.3.0",
+    "numpy==2.0.0",
+    "tokenizers==0.14.0",
+    "headless==4.12",
+    "numpy==1.26.3",
+    "pillow==10.0.0",
+)
 
 
 @pytest.mark.parametrize("pair", QUICK, ids=lambda pair: pair.sides[1])

@@ -26,15 +26,21 @@ def test_the_inventory_agrees_with_pip_api(captured):
     environment = Environment(f"{IMAGES.pip} pip pip-api zope.interface typing_extensions")
     code = "import json, pip_api; print(json.dumps({n: str(d.version) for n, d in pip_api.installed_distributions().items()}))"
     python = python_in(environment.build())
-    listed = json.loads(subprocess.check_output([python, "-c", code], env={**os.environ, "PIPAPI_PYTHON_LOCATION": str(python)}))
+    listed = json.loads(
+        subprocess.check_output([python, "-c", code], env={**os.environ, "PIPAPI_PYTHON_LOCATION": str(python)})
+    )
     expected = {name.lower().replace("_", "-").replace(".", "-"): version for name, version in listed.items()}
-    assert {name: package["version"] for name, package in read(captured(environment, "--facts-only"))["packages"].items()} == expected
+    assert {
+        name: package["version"] for name, package in read(captured(environment, "--facts-only"))["packages"].items()
+    } == expected
 
 
 def test_it_records_how_things_were_built_in_an_environment_without_pip(captured):
     fingerprint = read(captured(BASE))
     assert "pip" not in fingerprint["packages"]
-    assert fingerprint["packages"]["torch"]["installer"] == "uv" and fingerprint["packages"]["torch"]["build"].startswith("cp311-")
+    assert fingerprint["packages"]["torch"]["installer"] == "uv" and fingerprint["packages"]["torch"][
+        "build"
+    ].startswith("cp311-")
     assert fingerprint["libraries"]["torch"]["location"].startswith("<env>/")
     assert any("torch_cpu" in library for library in fingerprint["libraries"]["torch"]["native"])
     assert fingerprint["torch_loaded"]["blas"] and fingerprint["system"]["instruction_sets"]
@@ -56,7 +62,11 @@ def test_editable_egg_info_and_broken_metadata(tmp_path):
     (site / "empty-1.dist-info").mkdir()
     (write(site / "junk-1.dist-info" / "METADATA", "")).write_bytes(b"\xff\xfe\0")
     packages = snapshot("env", "--deep")["packages"]
-    assert {name: package["version"] for name, package in packages.items()} == {"flat": "0.2", "mine": "1.0", "old": "0.1"}
+    assert {name: package["version"] for name, package in packages.items()} == {
+        "flat": "0.2",
+        "mine": "1.0",
+        "old": "0.1",
+    }
     assert (packages["mine"]["installer"], packages["mine"]["imports_from"]) == ("editable", "<elsewhere>/project")
 
 
@@ -70,16 +80,30 @@ def test_a_fingerprint_is_small_and_names_nobody(captured, tmp_path):
         "CUDNN_ERRATA_JSON_FILE": str(Path.home() / "errata.json"),
         "PYTHONPATH": str(tmp_path / "hook"),
     }
-    write("hook/yaml.py", f"raise ImportError('{secret} for {getpass.getuser()}@{socket.gethostname()} in ' + __file__)")
+    write(
+        "hook/yaml.py", f"raise ImportError('{secret} for {getpass.getuser()}@{socket.gethostname()} in ' + __file__)"
+    )
     text = captured(BASE, **variables).read_text()
     assert "ImportError" in text and len(text) < 500_000
-    for private in (secret, "alice", "8f6e2a1c", str(tmp_path), str(Path.home()), str(BASE.build()), f"{getpass.getuser()}@", f"@{socket.gethostname()}"):
+    for private in (
+        secret,
+        "alice",
+        "8f6e2a1c",
+        str(tmp_path),
+        str(Path.home()),
+        str(BASE.build()),
+        f"{getpass.getuser()}@",
+        f"@{socket.gethostname()}",
+    ):
         assert json.dumps(private)[1:-1] not in text
 
 
 def test_a_channel_is_stored_without_its_address(tmp_path):
     folder = BARE.create(tmp_path / "env")
-    write(folder / "conda-meta" / "zlib-1.3-h1_0.json", {"channel": "https://bob:pw@conda.example.org/t/tk-123/team/linux-64"})
+    write(
+        folder / "conda-meta" / "zlib-1.3-h1_0.json",
+        {"channel": "https://bob:pw@conda.example.org/t/tk-123/team/linux-64"},
+    )
     assert snapshot(folder, "--facts-only")["packages"]["zlib"]["channel"] == "team"
 
 
@@ -88,7 +112,9 @@ def test_old_and_new_pythons(version):
     fingerprint = snapshot(Environment("numpy pillow imageio", python=version).build(), "--deep")
     assert fingerprint["python"]["version"].startswith(version + ".")
     assert len(fingerprint["results"]["cpu"]) > 400
-    assert not [result for result in fingerprint["results"]["cpu"].values() if result.get("status") in ("crashed", "hung")]
+    assert not [
+        result for result in fingerprint["results"]["cpu"].values() if result.get("status") in ("crashed", "hung")
+    ]
 
 
 def test_a_python_that_is_too_old_is_refused():
@@ -101,7 +127,9 @@ def test_torch_without_numpy_computes_the_same(captured):
     assert result["counts"]["identical"] > 600 and "rounding" not in result["counts"]
 
 
-@pytest.mark.parametrize(("code", "reason"), [("raise OSError('no libtorch')", "no libtorch"), ("import os; os.abort()", "")])
+@pytest.mark.parametrize(
+    ("code", "reason"), [("raise OSError('no libtorch')", "no libtorch"), ("import os; os.abort()", "")]
+)
 def test_a_broken_torch_is_a_crash_and_the_rest_is_measured(captured, tmp_path, code, reason):
     write("broken/torch/__init__.py", code)
     result = report("diff", captured(BASE), captured(BASE, PYTHONPATH=tmp_path / "broken"), status=1)
@@ -117,7 +145,16 @@ def test_noise_shadows_and_odd_paths_change_nothing(captured, tmp_path):
     write(hook / "sitecustomize.py", noise)
     write(hook / "queue.py", "raise SystemExit('the inspector imported a shadow')")
     write("numpy.py", "raise SystemExit('the working directory was audited')")
-    envaudit("snapshot", "--python", IMAGES.build(), "--via", f"env PYTHONPATH={hook} PYTHONWARNINGS=error", "-o", "noisy.json", status=0)
+    envaudit(
+        "snapshot",
+        "--python",
+        python_in(IMAGES.build()),
+        "--via",
+        f"env PYTHONPATH={hook} PYTHONWARNINGS=error",
+        "-o",
+        "noisy.json",
+        status=0,
+    )
     assert report("diff", captured(IMAGES), "noisy.json", status=0)["counts"].keys() <= {"identical", "unsupported"}
 
 
@@ -128,14 +165,22 @@ def test_facts_only_imports_no_audited_library(tmp_path):
 
 
 def test_only_selects_probes_and_refuses_a_glob_that_matches_none():
-    assert set(snapshot(IMAGES.build(), "--only", "pillow.rotate*")["results"]["cpu"]) >= {"pillow.rotate", "pillow.rotate_expand"}
+    assert set(snapshot(IMAGES.build(), "--only", "pillow.rotate*")["results"]["cpu"]) >= {
+        "pillow.rotate",
+        "pillow.rotate_expand",
+    }
     assert "no probe" in envaudit("snapshot", "--python", IMAGES.build(), "--only", "pilow.*", status=2).stderr
 
 
 def test_without_python_the_target_is_the_active_environment():
     active = {"VIRTUAL_ENV": IMAGES.build()}
     assert str(IMAGES.build()) in envaudit("snapshot", "--facts-only", env=active, status=0).stderr
-    module = subprocess.run([sys.executable, "-m", "envaudit", "snapshot", "--facts-only"], env={**os.environ, **active}, capture_output=True, text=True)
+    module = subprocess.run(
+        [sys.executable, "-m", "envaudit", "snapshot", "--facts-only"],
+        env={**os.environ, **active},
+        capture_output=True,
+        text=True,
+    )
     assert sys.executable in module.stderr
 
 
@@ -150,7 +195,12 @@ def test_at_a_terminal_it_shows_progress_and_overwrites_nothing():
 
     write("fingerprint.json", "mine")
     screen, terminal = pty.openpty()
-    process = subprocess.Popen([COMMAND, "snapshot", "--python", BASE.build()], stdout=terminal, stderr=terminal, env={**os.environ, "TERM": "xterm"})
+    process = subprocess.Popen(
+        [COMMAND, "snapshot", "--python", BASE.build()],
+        stdout=terminal,
+        stderr=terminal,
+        env={**os.environ, "TERM": "xterm"},
+    )
     shown = b""
     while b"saved as" not in shown:
         shown += os.read(screen, 1 << 16)

@@ -25,7 +25,18 @@ NAMES = ("scalar", "small", "large", "labels", "text")
 
 def measure(name, *functions, environment=IMAGES, **variables):
     probes = [word for function in functions for word in ("--probe", f"mine.checks:{function}")]
-    envaudit("snapshot", "--python", environment.build(), "--only", "python.sum", *probes, "-o", name, env=variables, status=0)
+    envaudit(
+        "snapshot",
+        "--python",
+        environment.build(),
+        "--only",
+        "python.sum",
+        *probes,
+        "-o",
+        name,
+        env=variables,
+        status=0,
+    )
     return name
 
 
@@ -37,7 +48,9 @@ def project():
 def test_drift_is_told_from_rounding_at_every_size():
     base = measure("base.json", *NAMES)
     assert report("diff", base, measure("same.json", *NAMES), status=0)["verdict"] == "identical"
-    assert report("diff", base, measure("rounded.json", *NAMES, FACTOR="1.0000003"), status=0)["counts"]["rounding"] == 3
+    assert (
+        report("diff", base, measure("rounded.json", *NAMES, FACTOR="1.0000003"), status=0)["counts"]["rounding"] == 3
+    )
     drifts = findings(report("diff", base, measure("drifted.json", *NAMES, FACTOR="1.001"), status=1), code="drift")
     assert {finding["subject"] for finding in drifts} == {f"user.mine.checks:{name}" for name in NAMES}
 
@@ -55,7 +68,10 @@ def test_a_probe_that_fails_on_both_sides_does_not_pass():
 
 def test_the_suspect_is_a_package_that_the_probe_used():
     write("mine/checks.py", "import numpy as np\ndef promoted(): return np.ones(3, 'float32') / np.sqrt(2)")
-    pair = (measure(f"{numpy}.json", "promoted", environment=Environment(f"numpy=={numpy} six=={six}")) for numpy, six in (("1.26.4", "1.16.0"), ("2.0.0", "1.17.0")))
+    pair = (
+        measure(f"{numpy}.json", "promoted", environment=Environment(f"numpy=={numpy} six=={six}"))
+        for numpy, six in (("1.26.4", "1.16.0"), ("2.0.0", "1.17.0"))
+    )
     (drift,) = findings(report("diff", *pair, status=1), code="drift")
     assert suspects(drift) == ["numpy"]
 

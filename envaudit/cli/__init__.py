@@ -12,6 +12,10 @@ _COMMANDS = {
     "snapshot": "record an environment and what it computes",
     "diff": "compare fingerprints, and name what drifted",
     "doctor": "find what is wrong with one environment",
+    "lock": "pin an environment's behaviour and builds in envaudit.lock",
+    "check": "fail unless an environment matches its lock",
+    "export": "write a lock as pylock.toml, requirements or a conda environment",
+    "restore": "rebuild a locked environment, and check it",
     "explain": "describe a finding's code, or print a script that reproduces a probe",
 }
 _EPILOG = "exit status: 0 passed, 1 findings fail it, 2 wrong usage or unreadable input, 3 could not tell"

@@ -2,7 +2,8 @@ import re
 from argparse import ArgumentParser, Namespace
 
 from ..errors import InputError
-from ..explain import CODES, explain
+from ..codes import CODES
+from ..explain import explain
 from .output import write
 
 EXAMPLES = """examples:

@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
@@ -10,6 +11,8 @@ from ..report import FORMATS, render
 
 if TYPE_CHECKING:
     from ..findings import Report
+
+_LARGEST_SUMMARY = 1_000_000
 
 
 def add_report_options(parser: ArgumentParser) -> None:
@@ -26,7 +29,21 @@ def deliver(report: "Report", arguments: Namespace, inputs: list[str]) -> int:
     refuse_to_overwrite(arguments.output, inputs)
     text = render(report, arguments.format, arguments.verbose, terminal=not arguments.output and sys.stdout.isatty())
     write(text.encode(), arguments.output)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        _tell_github(report)
     return report.exit_status(arguments.fail_on)
+
+
+def show(report: "Report") -> None:
+    write(render(report, "text", terminal=sys.stdout.isatty()).encode(), None)
+
+
+def _tell_github(report: "Report") -> None:
+    """The runner reads both streams, and stdout may be carrying JSON."""
+    sys.stderr.buffer.write(render(report, "github").encode())
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with suppress(OSError), open(path, "ab") as summary:
+            summary.write(render(report, "markdown").encode()[:_LARGEST_SUMMARY])
 
 
 def refuse_to_overwrite(output: str | None, inputs: list[str]) -> None:

@@ -1,14 +1,15 @@
 """The options that choose an environment, and measuring it with a progress display."""
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ..capture import DEFAULT_TIMEOUT, snapshot
 from ..capture.target import active_python, find_python
-from ..config import listed_probes
+from ..gate import POLICY_FILE
 from .output import say
 
 if TYPE_CHECKING:
@@ -28,9 +29,13 @@ def add_target_options(parser: ArgumentParser) -> None:
     )
 
 
-def measure(arguments: Namespace, **options: Any) -> "Fingerprint":
+def measure(arguments: Namespace, locked_probes: Sequence[str] = (), **options: Any) -> "Fingerprint":
     python = chosen_python(arguments)
-    probes = list(dict.fromkeys([*listed_probes(), *arguments.probe]))
+    probes = list(
+        dict.fromkeys(
+            [*locked_probes, *_listed_probes(getattr(arguments, "policy", None) or POLICY_FILE), *arguments.probe]
+        )
+    )
     with _progress() as progress:
         fingerprint = snapshot(
             python, via=arguments.via, probes=probes, timeout=arguments.timeout, progress=progress, **options
@@ -43,6 +48,14 @@ def chosen_python(arguments: Namespace) -> str:
     if arguments.via:
         return str(arguments.python or "python3")
     return find_python(arguments.python or arguments.default_python or active_python())
+
+
+def _listed_probes(policy: str) -> Sequence[str]:
+    if not os.path.exists(policy):
+        return ()
+    from ..gate.policy import load_policy
+
+    return load_policy(policy).probes
 
 
 @contextmanager

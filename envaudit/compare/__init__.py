@@ -12,21 +12,21 @@ from ..inspector.summary import is_float
 from .coverage import gaps_in_coverage, probed_libraries
 from .facts import Changes
 from .health import health
-from .results import ResultComparison, Side
+from .results import Limit, ResultComparison, Side, default_limit
 from .suspects import Evidence
 
 Source = Fingerprint | str | os.PathLike[str]
 _ONE_GREY_LEVEL = 0.01
 
 
-def diff(a: Source, b: Source, names: tuple[str, str] | None = None) -> Report:
+def diff(a: Source, b: Source, names: tuple[str, str] | None = None, limit: Limit = default_limit) -> Report:
     """Compare two fingerprints, or the files that hold them."""
     names = names or _names(a, b)
     first, second = (
         Side(name, source if isinstance(source, Fingerprint) else load(source))
         for name, source in zip(names, (a, b), strict=True)
     )
-    results, changes = ResultComparison(first, second), Changes(first.fingerprint, second.fingerprint)
+    results, changes = ResultComparison(first, second, limit), Changes(first.fingerprint, second.fingerprint)
     drifted = {(finding.device, finding.subject) for finding, _ in results.outcomes if finding.code == "drift"}
     evidence = Evidence(changes, {probe for _, probe in drifted})
     versions = {

@@ -41,8 +41,8 @@ def _lone_probes(side: Side, other: Side) -> Iterator[Finding]:
 
 def _why_not(library: str, side: Side, other: Side) -> str:
     fingerprint = other.fingerprint
-    if fingerprint.depth == "facts":
-        return f"{other.name} holds facts only"
+    if not fingerprint.results:
+        return f"{other.name} holds no results"
     if library == "user":
         return f"{other.name} was taken without them"
     if (
@@ -53,6 +53,8 @@ def _why_not(library: str, side: Side, other: Side) -> str:
         return f"it is not installed on {other.name}"
     if fingerprint.only != side.fingerprint.only and fingerprint.only:
         return f"{other.name} was taken with --only"
+    if fingerprint.depth == "lock":
+        return f"{other.name} does not hold them"
     if fingerprint.depth != side.fingerprint.depth:
         return f"{other.name} was taken without --deep"
     return f"{other.name} lacks them; was it taken by the same version of envaudit?"

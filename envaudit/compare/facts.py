@@ -43,7 +43,8 @@ class Changes:
 
     @cached_property
     def settings(self) -> list[Change]:
-        changes = list(_differing("setting", self.a.settings, self.b.settings, absent="unset"))
+        is_partial = "pasted" in (self.a.depth, self.b.depth)
+        changes = list(_differing("setting", self.a.settings, self.b.settings, absent="" if is_partial else "unset"))
         if self.a.torch_loaded and self.b.torch_loaded:
             changes += _differing("setting", self.a.torch_loaded.settings, self.b.torch_loaded.settings)
         return changes
@@ -71,7 +72,7 @@ class Changes:
         a, b = self.a.python, self.b.python
         if not (a.version and b.version):
             return None
-        if a.version != b.version:
+        if _are_other_versions(a.version, b.version):
             return Change("version", "python", a.version, b.version)
         traits = [
             {"abi": side.abi, "builder": side.build or side.compiler, "implementation": side.implementation}
@@ -82,10 +83,17 @@ class Changes:
     def _package(self, old: str, name: str) -> Change | None:
         a, b = self.a.packages.get(old), self.b.packages.get(name)
         if a is None or b is None:
-            return Change("version", name, a.version if a else "absent", b.version if b else "absent")
-        if public(a.version) != public(b.version):
+            if (self.a if a is None else self.b).depth == "pasted":
+                return None
+            return Change(
+                "version",
+                name,
+                (a.version or "installed") if a else "absent",
+                (b.version or "installed") if b else "absent",
+            )
+        if _are_other_versions(a.version, b.version):
             return Change("version", name, a.version, b.version)
-        if a == b and name != "torch" and old == name:
+        if a == b and name != "torch" and old == name and self.a.files.get(old) == self.b.files.get(name):
             return None
         return _build_change(name, public(b.version), _traits(old, a, self.a), _traits(name, b, self.b))
 
@@ -95,13 +103,29 @@ def public(version: str) -> str:
     return version.partition("+")[0]
 
 
+def _are_other_versions(a: str, b: str) -> bool:
+    """In a pasted file a version can be unknown, or a pattern such as 3.8.*, and 0.6 is 0.6.0."""
+    if not a or not b or a == b:
+        return False
+    if "*" in a + b:
+        first, second = (public(version).rstrip(".*").split(".") for version in (a, b))
+        return any(x != y for x, y in zip(first, second, strict=False))
+    return re.sub(r"(\.0)+$", "", public(a)) != re.sub(r"(\.0)+$", "", public(b))
+
+
 def _traits(name: str, package: Package, side: Fingerprint) -> dict[str, str]:
     """What tells builds apart. pip and uv install the same wheel, so they do not."""
     source = {"pip": "pip wheel", "uv": "pip wheel", "poetry": "pip wheel", "unknown": ""}.get(
         package.installer, package.installer
     )
     traits = {"name": name, "source": source, "channel": package.channel}
-    traits["label"] = f"+{package.version.partition('+')[2]}" if "+" in package.version else "no local label"
+    traits["label"] = (
+        f"+{package.version.partition('+')[2]}"
+        if "+" in package.version
+        else ""
+        if side.depth == "pasted"
+        else "no local label"
+    )
     traits["build"] = package.build
     if name == "torch" and side.torch_built:
         built = side.torch_built
@@ -112,13 +136,15 @@ def _traits(name: str, package: Package, side: Fingerprint) -> dict[str, str]:
             f"MKL {loaded.mkl.partition('-')[0]}" if loaded.mkl else _BLAS_NAMES.get(loaded.blas, loaded.blas)
         )
         traits["cudnn"] = loaded.cudnn_loaded and f"cuDNN {loaded.cudnn_loaded}"
+    files = side.files.get(name)
+    traits["files"] = f"files {files.digest[:8]}" if files and not files.damaged else ""
     return {**traits, "contents": package.digest and f"contents {package.digest}"}
 
 
 def _build_change(name: str, version: str, a: dict[str, str], b: dict[str, str]) -> Change | None:
     differing = [trait for trait in a if a[trait] and b.get(trait) and a[trait] != b[trait]]
-    implied = ("contents", "label", "build") if "source" in differing else ("contents",)
-    telling = [trait for trait in differing if trait not in implied] or differing
+    implied = ("contents", "files", "label", "build") if "source" in differing else ("contents", "files")
+    telling = [trait for trait in differing if trait not in implied] or differing[:1]
     if not differing:
         return None
     return Change(
@@ -130,6 +156,8 @@ def _build_change(name: str, version: str, a: dict[str, str], b: dict[str, str])
 
 
 def _platform(side: Fingerprint) -> dict[str, str]:
+    if side.depth == "lock":
+        return {}
     system, nvidia, torch = side.system, side.nvidia, side.torch_loaded
     facts = {
         "os": ", ".join(filter(None, (system.release or system.os, system.libc))),

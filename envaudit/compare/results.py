@@ -1,15 +1,24 @@
 """Pairs up two fingerprints' results, and says how each pair differs."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..diagnose.results import crash, how_it_ended, is_wrong, reproduce
 from ..diagnose.tolerance import rounding_limit
 from ..findings import IMPACTS, Finding
 from ..fingerprint import Fingerprint, Result
+from ..inspector.summary import is_float
 from .values import Difference, compare
+
+
+class Limit(Protocol):
+    def __call__(self, probe: str, dtype: str, /, *devices: str) -> float: ...
+
+
+def default_limit(probe: str, dtype: str, *devices: str) -> float:
+    return rounding_limit(dtype, *devices) if is_float(dtype) else -1.0  # integers do not round
 
 
 class Side(NamedTuple):
@@ -23,8 +32,9 @@ class Outcome(NamedTuple):
 
 
 class ResultComparison:
-    def __init__(self, a: Side, b: Side) -> None:
+    def __init__(self, a: Side, b: Side, limit: Limit = default_limit) -> None:
         self.a, self.b = a, b
+        self.limit = limit
         self.outcomes: list[Outcome] = []
         self.counts: Counter[str] = Counter()
         self.compared: set[str] = set()
@@ -56,7 +66,9 @@ class ResultComparison:
             return self._unsupported(probe, a, b, device)
         self.compared.add(probe)
         self._blamed |= {(self.a.name, devices[0], probe), (self.b.name, devices[1], probe)}
-        layer, difference = ("", None) if a is b or a == b else _difference(a, b, devices)
+        layer, difference = (
+            ("", None) if a is b or a == b else _difference(a, b, lambda dtype: self.limit(probe, dtype, *devices))
+        )
         self.counts["identical" if difference is None else "drift" if difference.impact else "rounding"] += 1
         if difference is None:
             return None
@@ -124,7 +136,7 @@ def device_pairs(a: Fingerprint, b: Fingerprint) -> list[tuple[str, str]]:
     return sorted({*from_a, *from_b})
 
 
-def _difference(a: Result, b: Result, devices: tuple[str, ...]) -> tuple[str, Difference | None]:
+def _difference(a: Result, b: Result, limit: Callable[[str], float]) -> tuple[str, Difference | None]:
     """The part that matters most, and how it differs. In a model that is the first to drift, as the rest follow."""
     if "raised" in (a.status, b.status):
         before, after = (f"raises {side.reason}" if side.status == "raised" else "works" for side in (a, b))
@@ -132,7 +144,7 @@ def _difference(a: Result, b: Result, devices: tuple[str, ...]) -> tuple[str, Di
         return "", None if is_same else Difference("exception", f"{before[:90]} → {after[:90]}")
     if list(a.values) != list(b.values):
         return "", Difference("shape", f"{_structure(a)} → {_structure(b)}")
-    differences = list(_part_differences(a, b, devices))
+    differences = list(_part_differences(a, b, limit))
     drifts = [(part, difference) for part, difference in differences if difference.impact]
     if (
         drifts and b.kind == "precision"
@@ -143,11 +155,10 @@ def _difference(a: Result, b: Result, devices: tuple[str, ...]) -> tuple[str, Di
     return max(differences, key=lambda item: item[1].gap or 0, default=("", None))
 
 
-def _part_differences(a: Result, b: Result, devices: tuple[str, ...]) -> Iterator[tuple[str, Difference]]:
+def _part_differences(a: Result, b: Result, limit: Callable[[str], float]) -> Iterator[tuple[str, Difference]]:
     for part, before in a.values.items():
         after = b.values[part]
-        limit = max(rounding_limit(value.dtype, *devices) for value in (before, after))
-        if difference := compare(before, after, limit):
+        if difference := compare(before, after, max(limit(before.dtype), limit(after.dtype))):
             yield part, difference
 
 

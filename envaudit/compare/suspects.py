@@ -97,6 +97,8 @@ class Evidence:
         for part in self.changes.platform:
             if on_accelerator or part.subject not in ("gpu", "driver"):
                 leads.append((Strength.HARDWARE, Suspect(part.subject, "it differs", str(part))))
+        if (self.a.depth == "lock") != (self.b.depth == "lock"):
+            leads.append((Strength.HARDWARE, Suspect("the machine", "a lock does not record it, so it may differ")))
         if library != "python" and "python" in self.changes.packages:
             leads.append(
                 (

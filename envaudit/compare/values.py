@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..findings import Impact
 from ..fingerprint import Blind, Few, Sketch, Text, Value
 from ..inspector.distance import l2_gap, relative_gap
-from ..inspector.summary import is_float, phase_period
+from ..inspector.summary import phase_period
 
 _RESCALED = 2  # a range that grows or shrinks this many times is another range, not other values
 _SHOWN = 3
@@ -19,7 +19,7 @@ class Difference(NamedTuple):
 
 
 def compare(a: Value, b: Value, limit: float) -> Difference | None:
-    """None for identical values. Floats within `limit` of each other differ by rounding."""
+    """None for identical values. Values within `limit` of each other differ by rounding."""
     if a.shape != b.shape:
         return Difference("shape", f"{a.dtype or a.type} {list(a.shape)} → {b.dtype or b.type} {list(b.shape)}")
     content = None if a.digest == b.digest and not isinstance(a, Blind) else _compare_content(a, b, limit)
@@ -38,7 +38,6 @@ def compare(a: Value, b: Value, limit: float) -> Difference | None:
 
 
 def _compare_content(a: Value, b: Value, limit: float) -> Difference | None:
-    limit = limit if is_float(a.dtype) or is_float(b.dtype) else -1.0  # integers do not round
     if isinstance(a, Few) and isinstance(b, Few) and len(a.numbers) == len(b.numbers):
         return _compare_few(a, b, limit)
     if isinstance(a, Sketch) and isinstance(b, Sketch):

@@ -19,6 +19,8 @@ _INTRUDERS = {
 
 
 def installation_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
+    for number, remark in enumerate(fingerprint.remarks, 1):
+        yield Finding("ambiguous", "warning", f"remark {number}", remark)
     for name, package in fingerprint.packages.items():
         yield from _shadowed(name, package, fingerprint)
         if package.over_conda:

@@ -57,7 +57,7 @@ def _crossed(package: str, before: str, after: str) -> list[KnownChange]:
     from packaging.version import InvalidVersion, Version  # slow to import, and most comparisons never get here
 
     try:
-        older, newer = sorted(Version(Version(version).base_version) for version in (before, after))
+        older, newer = sorted(Version(Version(version.rstrip(".*")).base_version) for version in (before, after))
     except InvalidVersion:
         return []
     own = (change for change in known_changes() if AUDITED_PACKAGES[change.package] == AUDITED_PACKAGES.get(package))

@@ -2,11 +2,9 @@
 
 from difflib import get_close_matches
 
+from ..codes import CODES
 from ..errors import InputError
-from .codes import CODES
 from .scripts import catalogue, script
-
-__all__ = ["CODES", "explain"]
 
 
 def explain(name: str, device: str = "cpu") -> str:

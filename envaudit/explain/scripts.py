@@ -73,7 +73,9 @@ def _body(runs: dict[str, Run], setup: Setup) -> str:
     *statements, result = lines(first.code)
     if len(runs) == 1:
         arguments = ", ".join(f"{name}={value!r}" for name, value in first.options.items())
-        return "\n".join([*statements, f"result = {result}", "print(repr(result))"]).replace("Tensors(**options)", f"Tensors({arguments})")
+        return "\n".join([*statements, f"result = {result}", "print(repr(result))"]).replace(
+            "Tensors(**options)", f"Tensors({arguments})"
+        )
     functions = {
         code: f"run{index or ''}" for index, code in enumerate(dict.fromkeys(run.code for run in runs.values()))
     }

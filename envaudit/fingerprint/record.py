@@ -141,8 +141,9 @@ class Result(Record, frozen=True):
 
 class Fingerprint(Record, frozen=True):
     envaudit: int  # the format's version
-    depth: Literal["facts", "default", "deep"]
+    depth: Literal["facts", "default", "deep", "lock", "pasted"]
     only: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()  # where a pasted text contradicts itself
     system: System = System()
     python: Python = Python()
     settings: dict[str, str] = {}

@@ -69,7 +69,7 @@ def _part(value: Any) -> Part:
     if isinstance(value, (set, frozenset)):
         return Part(kind, "", (), ascii(sorted(map(ascii, value))))
     # The default repr holds an address, which differs on every run.
-    return Part(kind, "", (), kind if type(value).__repr__ is object.__repr__ else ascii(value))
+    return Part(kind, "", (), kind if " at 0x" in ascii(value) else ascii(value))
 
 
 def _array_type(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Folds a report for people: a headline, a section for each cause, and a tally. The views only dress it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -37,16 +38,20 @@ class Outline(NamedTuple):
 
 def printable(text: str) -> str:
     """Text from a stranger's fingerprint must not move the cursor, recolour the screen or start a line."""
-    return _UNPRINTABLE.sub("\ufffd", text)
+    return _UNPRINTABLE.sub("\ufffd", text).replace("##[", "## [")  # which a CI runner would obey
 
 
 def outline(report: Report, verbose: bool) -> Outline:
+    if report.findings and report.findings[0].code == "other-platform":
+        return Outline(report.verdict, printable(report.findings[0].message), [], "")
     # A drift finding already says which side is wrong.
     drifted = {(finding.device, finding.subject) for finding in report.findings if finding.code == "drift"}
     findings = [
         f for f in report.findings if verbose or not (f.code == "wrong-result" and (f.device, f.subject) in drifted)
     ]
-    shown = [f for f in findings if verbose or f.severity != "note" or f.code not in ("rounding", *_TALLIED)]
+    shown = [
+        f for f in findings if verbose or f.severity != "note" or not (f.waived or f.code in ("rounding", *_TALLIED))
+    ]
     groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in shown:
         groups.setdefault(
@@ -76,7 +81,7 @@ def _title(group: list[Finding]) -> str:
     first, count = group[0], len({(finding.device, finding.subject) for finding in group})
     results = f"{count} result{'s' * (count > 1)}"
     if first.suspects:
-        return f"{first.cause} {first.suspects[0].change} changes {results}"
+        return " ".join(filter(None, (first.cause, first.suspects[0].change, f"changes {results}")))
     return f"{first.code} in {results}" if first.call else f"{first.code} ({len(group)})"
 
 
@@ -126,6 +131,8 @@ def _tally(report: Report, verbose: bool) -> str:
     )
     phrases += [f"{counts['drift']} drift"] if counts.get("drift") else []
     phrases += [f"{counts['unsupported']} not available"] if counts.get("unsupported") else []
+    waived = Counter(finding.waived for finding in notes if finding.waived)
+    phrases += [f"{count} waived ({reason})" for reason, count in waived.items()]
     causes = {finding.cause for finding in report.findings}
     tallied = sorted(
         (f for f in notes if f.code in _TALLIED and f.subject not in causes and not verbose),

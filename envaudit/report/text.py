@@ -28,11 +28,13 @@ def render(report: Report, verbose: bool, terminal: bool) -> str:
     )
     folded = outline(report, verbose)
     with console.capture() as captured:
-        console.print(_labelled(folded.verdict, folded.headline, _STYLES.get(folded.verdict, "bold green")))
+        console.print(
+            _labelled(folded.verdict, folded.headline, _STYLES.get(folded.verdict, "bold green")), soft_wrap=True
+        )
         for section in folded.sections:
             _print_section(console, section)
-        console.print()
-        console.print(Text(folded.tally, "dim"))
+        if folded.tally:
+            console.print(Text(f"\n{folded.tally}", "dim"))
     return "".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines())
 
 

@@ -47,7 +47,7 @@ def _describe(copies: list[Distribution], conda_record: dict[str, Any], conda_fo
     )
     installer, location = _installer(first), place(first.folder)
     modules = _modules(first)
-    record = {
+    record: dict[str, Any] = {
         "version": first.version,
         "installer": installer,
         "build": " ".join(sorted(re.findall(r"^Tag: *(\S+)", first.read("WHEEL"), re.MULTILINE))[:1]),

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from hashlib import blake2b
+from typing import Mapping
 
 from ..privacy import SECRET_NAME, scrub
 from .files import read_text
@@ -23,11 +24,16 @@ _PATH_VARIABLES = ("PYTHONPATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_LIBRARY_
 _PLAIN_VALUE = re.compile(r"[\w .,:=+{}-]*", re.ASCII)
 
 
-def settings() -> dict[str, str]:
-    found = {name: "<set>" for name in _PATH_VARIABLES if os.environ.get(name)}
-    for name, value in os.environ.items():
+def numeric_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    found = {name: "<set>" for name in _PATH_VARIABLES if variables.get(name)}
+    for name, value in variables.items():
         if _NUMERIC_VARIABLE.fullmatch(name) and not SECRET_NAME.search(name):
             found[name] = scrub(value) if _PLAIN_VALUE.fullmatch(value) else "<set>"
+    return found
+
+
+def settings() -> dict[str, str]:
+    found = numeric_variables(os.environ)
     for hook in ("sitecustomize", "usercustomize"):
         file = getattr(sys.modules.get(hook), "__file__", None)
         # Debian and Homebrew keep one in the standard library, which does nothing numerical.

@@ -68,6 +68,11 @@ pyramid             [level.shape for level in transform.pyramid_gaussian(rgb, 2)
 
 
 def probes(target: Target) -> Iterator[Probe]:
-    yield from table("skimage", CALLS + (SLOW if target.deep else ""), image=each("rgb uint8 float32 mask"), grey=each("uint8 float32"))
+    yield from table(
+        "skimage",
+        CALLS + (SLOW if target.deep else ""),
+        image=each("rgb uint8 float32 mask"),
+        grey=each("uint8 float32"),
+    )
     for probe in table("skimage", "imread io.imread($file)", file=files("^1-bit|16-bit grey|^palette|rotated JPEG")):
         yield probe._replace(witness=probe.id.replace("skimage", "imageio"))

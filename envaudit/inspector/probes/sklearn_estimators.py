@@ -132,4 +132,6 @@ def probes(target: Target) -> Iterator[Probe]:
     ensembles = each("RandomForest ExtraTrees AdaBoost GradientBoosting", "{}Classifier")
     regressors = each("LinearRegression Ridge ElasticNet BayesianRidge")
     # Rounding can break a tie between two splits, or stop a solver one step sooner.
-    yield from table("sklearn", ESTIMATORS + (SLOW if target.deep else ""), "unspecified", regressor=regressors, ensemble=ensembles)
+    yield from table(
+        "sklearn", ESTIMATORS + (SLOW if target.deep else ""), "unspecified", regressor=regressors, ensemble=ensembles
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from typing import Any, Iterator
 
 from ..probe import FLOAT64, Probe, Target, each, rows, table
 from .grid import NARROW_FIRST, TORCH_SETUP, agreeing, expanded, in_dtypes, sweep
@@ -192,7 +192,7 @@ gradient            w = make(3, 2).requires_grad_(); [torch.autograd.grad(F.line
 
 def probes(target: Target) -> Iterator[Probe]:
     sizes = {"smaller": "(3, 4)", "by_factor": "scale_factor=1.3"}
-    axes = {"size": sizes, "smooth": each("bilinear bicubic"), "outside": each("zeros reflection"), "x": each("image")}
+    axes: dict[str, Any] = {"size": sizes, "smooth": each("bilinear bicubic"), "outside": each("zeros reflection"), "x": each("image")}
     convolutions = list(table("torch.layer", CONVOLUTIONS))
     layers = [
         *table(

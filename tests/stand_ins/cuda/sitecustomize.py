@@ -24,8 +24,16 @@ def pretend(torch):
 
     class Device(torch.overrides.TorchFunctionMode):
         def __torch_function__(self, function, types, args=(), kwargs=None):
-            args, kwargs = [moved(value) for value in args], {key: moved(value) for key, value in (kwargs or {}).items()}
-            if function is torch.conv2d and state.on_device and not IS_MPS and torch.backends.cudnn.conv.fp32_precision == "tf32":
+            args, kwargs = (
+                [moved(value) for value in args],
+                {key: moved(value) for key, value in (kwargs or {}).items()},
+            )
+            if (
+                function is torch.conv2d
+                and state.on_device
+                and not IS_MPS
+                and torch.backends.cudnn.conv.fp32_precision == "tf32"
+            ):
                 args[0] = args[0].half().float()
             return function(*args, **kwargs)
 

@@ -1,0 +1,58 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..errors import InputError
+from ..gate import LOCK_FILE, POLICY_FILE
+from .output import add_report_options, deliver, write
+from .target import add_target_options, measure
+
+EXAMPLES = """examples:
+  envaudit check
+  envaudit check --device cpu --format junit -o envaudit.xml
+  envaudit check server.json"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", metavar="FILE", help="a deep fingerprint to judge, in place of a live environment"
+    )
+    add_target_options(parser)
+    add_gate_options(parser)
+    parser.add_argument(
+        "--propose-waivers",
+        action="store_true",
+        help="in place of the report, print waivers that would accept its errors",
+    )
+
+
+def add_gate_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--lock", default=LOCK_FILE, metavar="FILE", help="default: %(default)s")
+    parser.add_argument("--policy", metavar="FILE", help=f"default: {POLICY_FILE}, if there is one")
+    parser.add_argument(
+        "--device",
+        action="append",
+        default=[],
+        choices=("cpu", "cuda", "mps"),
+        help="check only this type of device, and the CPU",
+    )
+    add_report_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from ..fingerprint import load
+    from ..gate.check import policy_at
+    from ..gate.lock import load_lock, user_probes
+    from ..gate.verdict import judge
+    from ..gate.waivers import proposed_waivers
+
+    if arguments.file and (arguments.python or arguments.via or arguments.probe):
+        raise InputError("give either a file or a live target, not both")
+    lock, policy = load_lock(arguments.lock), policy_at(arguments.policy)
+    live = load(arguments.file) if arguments.file else measure(arguments, user_probes(lock), deep=True)
+    report = judge(
+        lock, live, policy, arguments.device, Path(arguments.file).stem if arguments.file else "this environment"
+    )
+    if arguments.propose_waivers:
+        write(proposed_waivers(report).encode(), None)
+        return report.exit_status()
+    return deliver(report, arguments, [arguments.file or "", arguments.lock, arguments.policy or POLICY_FILE])

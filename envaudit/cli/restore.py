@@ -1,0 +1,41 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..gate.check import check, policy_at
+from ..gate.export import conda_specs, find_wheels, is_conda
+from ..gate.lock import load_lock
+from ..gate.restore import rebuild, require_restorable
+from .check import add_gate_options
+from .indexes import add_index_options, index_options
+from .output import deliver, say
+
+EXAMPLES = """examples:
+  envaudit restore .venv
+  envaudit restore --find-links wheels/ /opt/train"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="FOLDER", help="a new folder, or one that an earlier restore made")
+    add_index_options(parser)
+    parser.add_argument(
+        "--channel", action="append", default=[], help="for conda packages, in place of the locked channels"
+    )
+    add_gate_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    lock, folder, indexes = load_lock(arguments.lock), Path(arguments.folder).resolve(), index_options(arguments)
+    policy_at(arguments.policy)  # a bad one should stop this before the downloads do
+    require_restorable(lock, folder, Path(arguments.lock))
+    wheels = find_wheels(lock, indexes)
+    if is_conda(lock):
+        channels, specs = conda_specs(lock)
+        say(f"installing from {', '.join(arguments.channel or channels)}: {' '.join(specs)}")
+    if wheels.found:
+        say("installing wheels: " + " ".join(f"{package['name']}=={package['version']}" for package in wheels.found))
+    for name, why in wheels.left_out.items():
+        say(f"cannot restore {name}: {why}")
+    rebuild(lock, wheels, folder, indexes, arguments.channel)
+    say(f"checking {folder}")
+    report = check(lock=arguments.lock, policy=arguments.policy, python=folder, devices=arguments.device)
+    return deliver(report, arguments, [arguments.lock])

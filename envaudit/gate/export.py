@@ -1,0 +1,165 @@
+"""A lock in the formats that installers read."""
+
+import platform
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import msgspec
+import yaml
+from packaging.pylock import Pylock
+from packaging.utils import parse_wheel_filename
+
+from ..errors import InputError, InstallError
+from ..fingerprint import Fingerprint, Package
+from ..installer import checked_word, uv, without_credentials
+from .lock import platform_of
+
+_UV_PLATFORMS = {
+    "Linux x86_64": "x86_64-manylinux_2_40",
+    "Linux aarch64": "aarch64-manylinux_2_40",
+    "Darwin arm64": "aarch64-apple-darwin",
+    "Darwin x86_64": "x86_64-apple-darwin",
+    "Windows AMD64": "x86_64-pc-windows-msvc",
+}
+_UNRESTORABLE = {"editable": "an editable install", "system": "installed by the operating system"}
+
+
+class Wheels(NamedTuple):
+    found: list[dict[str, Any]]  # entries of a pylock.toml
+    left_out: dict[str, str]  # why, for each package that no wheel can restore
+
+
+def python_minor(lock: Fingerprint) -> str:
+    return checked_word(".".join(lock.python.version.split(".")[:2]))
+
+
+def is_conda(lock: Fingerprint) -> bool:
+    return any(package.installer == "conda" for package in lock.packages.values())
+
+
+def find_wheels(lock: Fingerprint, index_options: Sequence[str]) -> Wheels:
+    pins, left_out = _pins(lock)
+    try:
+        found = _resolve(lock, list(pins.values()), index_options)
+    except InstallError:  # uv names only the first that it cannot find
+        with ThreadPoolExecutor(8) as pool:
+            answers = dict(
+                zip(pins, pool.map(lambda pin: _resolve_one(lock, pin, index_options), pins.values()), strict=True)
+            )
+        found = [answer for answer in answers.values() if not isinstance(answer, str)]
+        left_out |= {name: answer for name, answer in answers.items() if isinstance(answer, str)}
+    return Wheels([_entry(package, lock.packages[package["name"]]) for package in found], left_out)
+
+
+def as_pylock(lock: Fingerprint, wheels: Wheels) -> str:
+    document = {
+        "lock-version": "1.0",
+        "created-by": "envaudit",
+        "requires-python": f"=={python_minor(lock)}.*",
+        "packages": wheels.found,
+    }
+    Pylock.from_dict(document)
+    return msgspec.toml.encode(document).decode()
+
+
+def as_requirements(wheels: Wheels, index_options: Sequence[str]) -> str:
+    options = [
+        without_credentials(" ".join(pair)) for pair in zip(index_options[::2], index_options[1::2], strict=True)
+    ]
+    pins = [
+        " \\\n    ".join(
+            [
+                f"{package['name']}==={package['version']}",
+                *(f"--hash=sha256:{wheel['hashes']['sha256']}" for wheel in package["wheels"]),
+            ]
+        )
+        for package in wheels.found
+    ]
+    return "".join(f"{line}\n" for line in [*options, *pins])
+
+
+def as_conda_environment(lock: Fingerprint) -> tuple[str, dict[str, str]]:
+    pins, left_out = _pins(lock)
+    channels, specs = conda_specs(lock)
+    dependencies = [*specs, *([{"pip": list(pins.values())}] if pins else [])]
+    return yaml.safe_dump(
+        {
+            "channels": [*channels, "nodefaults"] if "defaults" not in channels else channels,
+            "dependencies": dependencies,
+        }
+    ), left_out
+
+
+def conda_specs(lock: Fingerprint) -> tuple[list[str], list[str]]:
+    """The channels, and each conda package with its exact build."""
+    python = lock.python
+    listed = [(python.channel, f"python={python.version}", python.build.removeprefix("conda "))]
+    listed += [
+        (package.channel, package.conda_name, package.build)
+        for package in lock.packages.values()
+        if package.installer == "conda"
+    ]
+    channels = [
+        checked_word("defaults" if channel == "main" else channel)
+        for channel, _, _ in listed
+        if channel not in ("", "local", "private")
+    ]
+    specs = [
+        "=".join(map(checked_word, [*name.split("="), *filter(None, [build])])) for _, name, build in listed if name
+    ]
+    return list(dict.fromkeys(channels)) or ["conda-forge"], specs
+
+
+def _pins(lock: Fingerprint) -> tuple[dict[str, str], dict[str, str]]:
+    """`===`, because `==2.13.0` also admits 2.13.0+cpu."""
+    pins, left_out = {}, {}
+    for name, package in lock.packages.items():
+        if package.from_source or package.installer in _UNRESTORABLE:
+            left_out[name] = _UNRESTORABLE.get(package.installer, "installed from a repository or a folder")
+        elif package.installer != "conda":
+            pins[name] = f"{checked_word(name)}==={checked_word(package.version)}"
+    return pins, left_out
+
+
+def _resolve(lock: Fingerprint, pins: list[str], index_options: Sequence[str]) -> list[dict[str, Any]]:
+    options = [
+        "--no-deps",
+        "--only-binary=:all:",
+        "--format=pylock.toml",
+        f"--python-version={python_minor(lock)}",
+        *index_options,
+    ]
+    if platform_of(lock) != f"{platform.system()} {platform.machine()}":
+        if platform_of(lock) not in _UV_PLATFORMS:
+            raise InputError(f"a lock for {platform_of(lock)} can only be exported there")
+        options.append(f"--python-platform={_UV_PLATFORMS[platform_of(lock)]}")
+    packages: list[dict[str, Any]] = msgspec.toml.decode(
+        uv("pip", "compile", "-", *options, stdin="\n".join(pins))
+    ).get("packages", [])
+    return packages
+
+
+def _resolve_one(lock: Fingerprint, pin: str, index_options: Sequence[str]) -> dict[str, Any] | str:
+    try:
+        return _resolve(lock, [pin], index_options)[0]
+    except InstallError as error:
+        if "No solution" not in str(error):
+            raise  # the network or the index failed, which says nothing of this package
+        hint = "; name the index of such builds with --extra-index-url or --find-links" if "+" in pin else ""
+        return f"found no wheel of {pin.partition('===')[2]}{hint}"
+
+
+def _entry(resolved: dict[str, Any], package: Package) -> dict[str, Any]:
+    """Of several wheels that would fit, only the one that was locked."""
+    wheels = [
+        {key: without_credentials(wheel[key]) for key in ("url", "path") if key in wheel} | {"hashes": wheel["hashes"]}
+        for wheel in resolved["wheels"]
+    ]
+    tags = [
+        map(str, parse_wheel_filename(unquote(wheel.get("url") or wheel["path"]).rpartition("/")[2])[3])
+        for wheel in wheels
+    ]
+    locked = [wheel for wheel, own in zip(wheels, tags, strict=True) if package.build in own]
+    return {"name": resolved["name"], "version": resolved["version"], "wheels": locked or wheels}

@@ -1,0 +1,91 @@
+"""A lock is a deep fingerprint without anything that is particular to one machine."""
+
+from msgspec.structs import replace
+
+from ..compare.results import ResultComparison, Side, device_type
+from ..errors import InputError
+from ..fingerprint import FORMAT, Fingerprint, Package, Result, load
+from ..fingerprint.record import System, TorchLoaded
+from ..fingerprint.text import FilePath
+
+OWN_PACKAGE = "envaudit-ml"
+
+
+def load_lock(path: FilePath) -> Fingerprint:
+    lock = load(path)
+    if lock.depth != "lock":
+        raise InputError(f"{path}: not a lock; make one with `envaudit lock`")
+    return lock
+
+
+def platform_of(fingerprint: Fingerprint) -> str:
+    return f"{fingerprint.system.os} {fingerprint.system.machine}"
+
+
+def make_lock(live: Fingerprint, previous: Fingerprint | None = None) -> Fingerprint:
+    torch = live.torch_loaded
+    packages = {name: _pinned(package) for name, package in live.packages.items() if name != OWN_PACKAGE}
+    lock = Fingerprint(
+        FORMAT,
+        "lock",
+        system=System(live.system.os, machine=live.system.machine),
+        python=replace(live.python, compiler="", environment=""),
+        torch_built=live.torch_built,
+        torch_loaded=torch and TorchLoaded(torch.blas, torch.mkl, cudnn_loaded=torch.cudnn_loaded),
+        packages=packages,
+        files={name: files for name, files in live.files.items() if name in packages},
+        # Every GPU is checked against the first, so one lock fits machines with any number of them.
+        results={
+            device: _stored(results)
+            for device, results in live.results.items()
+            if device == _first_of_its_type(device, live)
+        },
+    )
+    return replace(lock, results=_steadied(lock, previous)) if previous else lock
+
+
+def user_probes(lock: Fingerprint) -> list[str]:
+    return [probe.removeprefix("user.") for probe in lock.results.get("cpu", {}) if probe.startswith("user.")]
+
+
+def _first_of_its_type(device: str, live: Fingerprint) -> str:
+    return min(other for other in live.results if device_type(other) == device_type(device))
+
+
+def _pinned(package: Package) -> Package:
+    installer = "pip" if package.installer in ("uv", "poetry") else package.installer
+    return replace(package, installer=installer, location="", imports_from="", hides=(), modules=(), over_conda="")
+
+
+def _stored(results: dict[str, Result]) -> dict[str, Result]:
+    """An exception's type is the behaviour; its text may quote the machine."""
+    return {
+        probe: replace(result, gaps=(), reason=result.reason.partition(":")[0])
+        for probe, result in results.items()
+        if result.status != "unsupported" and not probe.startswith("torch.copy.to_")
+    }
+
+
+def _steadied(lock: Fingerprint, previous: Fingerprint) -> dict[str, dict[str, Result]]:
+    """Keep each stored result that still holds, and those of devices that this machine lacks."""
+    outcomes = ResultComparison(Side("previous", previous), Side("new", lock)).outcomes
+    drifted = {(finding.device, finding.subject) for finding, _ in outcomes if finding.code == "drift"}
+    results = dict(previous.results)
+    for device, new in lock.results.items():
+        old = previous.results.get(device, {})
+        kept = {
+            probe: result
+            for probe, result in old.items()
+            if (probe in new and (device, probe) not in drifted)
+            or _is_left_to_the_machine(probe, result, lock, previous)
+        }
+        results[device] = new | kept
+    return results
+
+
+def _is_left_to_the_machine(probe: str, result: Result, lock: Fingerprint, previous: Fingerprint) -> bool:
+    if result.kind not in ("seeded", "unspecified"):
+        return False
+    name = lock.package_of(probe.partition(".")[0])
+    pins = [(side.packages.get(name), side.files.get(name), side.python.abi) for side in (lock, previous)]
+    return pins[0] == pins[1]

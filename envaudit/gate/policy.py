@@ -1,0 +1,118 @@
+"""envaudit.yaml: what the gate lets through. Validation is strict, because a misspelt rule is a rule that is off."""
+
+import datetime
+import re
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+from itertools import count
+from typing import Annotated, Any
+
+import msgspec
+import yaml
+from msgspec import Meta, Struct
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from ..codes import CODES
+from ..errors import InputError
+from ..findings import SEVERITIES, Severity
+from ..fingerprint.text import FilePath, read_text
+
+LARGEST_MIB, MOST_NODES, DEEPEST = 1, 100_000, 20
+DTYPES = ("float64", "float32", "bfloat16", "float16")
+Words = Annotated[str, Meta(pattern=r"\S")]
+
+
+class Waiver(Struct, frozen=True):
+    reason: Words
+    differences: Annotated[tuple[Words, ...], Meta(min_length=1)]
+    expires: datetime.date | None = None
+
+
+class Policy(Struct, frozen=True):
+    probes: tuple[str, ...] = ()
+    severities: dict[str, Severity] = msgspec.field(default_factory=dict)
+    versions: dict[str, str] = msgspec.field(default_factory=dict)
+    devices: tuple[Annotated[str, Meta(pattern=r"^(cpu|mps|cuda(:\d+)?)$")], ...] = ()
+    tolerances: dict[str, Annotated[float, Meta(ge=0, le=1)]] = msgspec.field(default_factory=dict)
+    waivers: tuple[Waiver, ...] = ()
+
+
+def load_policy(path: FilePath) -> Policy:
+    text = read_text(path, LARGEST_MIB)
+    fenced = re.search(r"^```\w*[ \t\r]*\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    try:
+        return _validated(_plain(yaml.compose(fenced[1] if fenced else text, yaml.BaseLoader), count()) or {})
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: nested deeper than {DEEPEST} levels") from error
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _plain(node: yaml.Node | None, counter: Iterator[int], depth: int = 0) -> Any:
+    """Every scalar stays text, so that 2.10 is not 2.1; the field's type says what it means."""
+    if next(counter) > MOST_NODES or depth > DEEPEST:
+        raise ValueError(f"more than {MOST_NODES} entries or {DEEPEST} levels, counting what aliases expand to")
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, counter, depth + 1) for item in node.value]
+    if not isinstance(node, yaml.MappingNode):
+        return node.value.strip() if node and node.value not in ("", "~", "null") else None
+    mapping: dict[str, Any] = {}
+    for key, value in node.value:
+        name = str(_plain(key, counter, depth + 1)).lower()
+        if name in mapping:
+            raise ValueError(f"line {key.start_mark.line + 1}: {name} is given twice")
+        mapping[name] = _plain(value, counter, depth + 1)
+    return mapping
+
+
+def _validated(document: Any) -> Policy:
+    if not isinstance(document, dict):
+        raise ValueError(f"expected keys such as {', '.join(Policy.__struct_fields__)}")
+    _require_known(document, Policy.__struct_fields__, "key")
+    fields = {key: value for key, value in document.items() if value is not None}
+    for waiver in _entries(fields, "waivers", list):
+        _require_known(waiver if isinstance(waiver, dict) else (), Waiver.__struct_fields__, "key of a waiver")
+    for code, severity in _entries(fields, "severities", dict).items():
+        fields["severities"][code] = str(severity).lower()
+        _require_known([code], CODES, "code under severities")
+        _require_known([str(severity).lower()], SEVERITIES, f"severity for {code}")
+    for name, tolerance in _entries(fields, "tolerances", dict).items():
+        _require_known([] if re.search(r"[.*]", name) else [name], DTYPES, "dtype under tolerances")
+        fields["tolerances"][name] = _number(tolerance, f"tolerances: {name}")
+    for key in ("probes", "devices"):  # one item may stand without its list
+        fields[key] = [fields[key]] if isinstance(fields.get(key), str) else fields.get(key, [])
+    fields["devices"] = [str(device).lower() for device in fields["devices"]]
+    policy = msgspec.convert(fields, Policy, strict=False)
+    versions = {str(canonicalize_name(name)): _specifier(name, allowed) for name, allowed in policy.versions.items()}
+    return msgspec.structs.replace(policy, versions=versions)
+
+
+def _entries(fields: dict[str, Any], key: str, kind: type) -> Any:
+    """Empty for a value of the wrong kind, which the conversion then names."""
+    return fields[key] if isinstance(fields.get(key), kind) else kind()
+
+
+def _require_known(names: Collection[str], known: Collection[str], what: str) -> None:
+    for name in names:
+        if name not in known:
+            (nearest,) = get_close_matches(name[:100], known, n=1, cutoff=0)
+            raise ValueError(f"{name} is not a valid {what}; the nearest is {nearest}")
+
+
+def _number(text: Any, where: str) -> float:
+    try:
+        return float(text)
+    except (TypeError, ValueError):
+        raise ValueError(f"{where}: {text} is not a number") from None
+
+
+def _specifier(name: str, allowed: str) -> str:
+    """A bare 2.10 means any 2.10."""
+    bare = f"=={allowed}" + (".*" if re.fullmatch(r"[\d.]+", allowed) else "")
+    try:
+        return str(SpecifierSet(bare if allowed[:1].isdigit() else "" if allowed in ("*", "any") else allowed))
+    except InvalidSpecifier:
+        raise ValueError(f"versions: {name}: {allowed} is not a range such as '>=1.26,<2'") from None

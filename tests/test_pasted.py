@@ -1,0 +1,101 @@
+"""What people already have. The texts here are made up; the first two tests use real output."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from envaudit import load
+
+from .command import envaudit, findings, report, write
+from .environments import CONDA_MKL, IMAGES, Environment, python_in
+
+COLLECT_ENV = """Collecting environment information...
+PyTorch version: 2.11.0+cu130
+Is debug build: False
+CUDA used to build PyTorch: 13.0
+
+OS: Ubuntu 22.04.4 LTS (x86_64)
+Python version: 3.10.12 (main, Jan  1 2025, 00:00:00) [GCC 11.4.0] (64-bit runtime)
+Is CUDA available: False
+GPU models and configuration:
+GPU 0: Made-up GPU
+GPU 1: Made-up GPU
+
+Nvidia driver version: 535.104.05
+Versions of relevant libraries:
+[pip3] numpy==1.26.4
+[conda] Could not collect
+"""
+LISTS = {
+    "freeze": "ImageIO==2.31.1\nnumpy @ file:///home/conda/feedstock_root/build_artifacts/numpy_1/work\n-e ./mine\n",
+    "requirements": "-c cons.txt\nimageio[ffmpeg] == 2.31.1 ; python_version > '3' and os_name == 'posix' \\\n  --hash=sha256:ab\nsix>=1  # any\n",
+    "wheel": "imageio @ https://example.org/imageio-2.31.1-py3-none-any.whl#sha256=ab\n",
+    "pip list": "Package Version Editable project location\n------- -------\nimageio 2.31.1\nmine    0.1     /home/me/mine\n",
+    "pip list as JSON": '[{"name": "imageio", "version": "2.31.1"}]',
+    "conda list": "# packages in environment at /opt/x:\n# Name  Version  Build  Channel\nimageio 2.31.1 pyh24c5eb1_0 conda-forge\n",
+    "conda export": "# platform: linux-64\nimageio=2.31.1=pypi_0\nblas=1.0=mkl\n",
+    "explicit": "@EXPLICIT\nhttps://example.org/t/secret/conda-forge/noarch/imageio-2.31.1-pyh24c5eb1_0.conda#ab\n",
+    "environment.yml": "name: x\nchannels:\n- conda-forge\ndependencies:\n- python=3.9\n- imageio=2.9\n- pip:\n  - imageio==2.31.1\n- six\n",
+    "pylock": 'lock-version = "1.0"\n\n[[packages]]\nname = "imageio"\nversion = "2.31.1"\nwheels = [{ url = "htt',
+}
+AS_SAVED = {
+    "plain": str.encode,
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "Notepad": lambda text: text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+    "Markdown": lambda text: f"### My environment\n\n```text\n{text}\n```\nAny idea what is wrong?\n".encode(),
+    "quoted": lambda text: "".join(f">     {line}\n" for line in text.splitlines()).encode(),
+}
+
+
+def test_real_collect_env_and_conda_lists_agree_with_the_snapshot(captured):
+    folder = CONDA_MKL.build()
+    commands = [[python_in(folder), "-m", "torch.utils.collect_env"], ["micromamba", "env", "export", "--prefix", folder], ["micromamba", "env", "export", "--explicit", "--prefix", folder]]
+    for command in commands:
+        Path("pasted.txt").write_bytes(subprocess.check_output(command))
+        assert load("pasted.txt").packages["torch"].version == "2.13.0"
+        result = report("diff", "pasted.txt", captured(CONDA_MKL), status=3)
+        assert not findings(result, code="build") and not findings(result, code="version", subject="torch")
+
+
+def test_real_pip_output_agrees_with_the_snapshot(captured):
+    environment = Environment(f"{IMAGES.pip} pip")
+    for command in ("freeze", "list"):
+        Path("pasted.txt").write_bytes(subprocess.check_output([python_in(environment.build()), "-m", "pip", command]))
+        assert load("pasted.txt").packages["pillow"].version == "9.5.0"
+        assert not findings(report("diff", "pasted.txt", captured(environment), status=3), code="version")
+
+
+@pytest.mark.parametrize("saved", AS_SAVED)
+@pytest.mark.parametrize("form", LISTS)
+def test_each_list_is_read_however_it_was_saved(form, saved):
+    Path("list.txt").write_bytes(AS_SAVED[saved](LISTS[form]))
+    assert load("list.txt").packages["imageio"].version == "2.31.1"
+    assert load("list.txt") == load(write("clean.txt", LISTS[form]))
+
+
+@pytest.mark.parametrize("saved", AS_SAVED)
+def test_collect_env_is_enough_to_diagnose_an_old_driver(saved):
+    Path("report.txt").write_bytes(AS_SAVED[saved](COLLECT_ENV))
+    assert len(load("report.txt").nvidia.gpus) == 2
+    assert findings(report("doctor", "report.txt", status=1), code="old-driver")
+
+
+def test_what_a_cut_report_lacks_is_unknown():
+    cut = write("cut.txt", COLLECT_ENV.partition("OS:")[0])
+    assert [finding["code"] for finding in report("diff", cut, write("whole.txt", COLLECT_ENV.replace("False\nGPU", "True\nGPU").replace("535", "580")), status=3)["findings"]] == []
+    assert report("doctor", cut, status=3)["verdict"] == "unverified"
+
+
+def test_two_environment_files_yield_a_known_change_and_a_build():
+    a = write("a.yml", "dependencies:\n  - pytorch=2.4.1\n  - imageio=2.19\n")
+    b = write("b.yml", "dependencies:\n  - pip:\n    - torch==2.4.1\n    - imageio==2.31.1\n")
+    result = report("diff", a, b, status=3)
+    assert any("1-bit" in finding["message"] for finding in findings(result, code="known-change"))
+    assert findings(result, code="build", subject="torch", severity="warning")
+
+
+def test_a_package_pinned_twice_is_not_guessed():
+    twice = write("twice.txt", "imageio==2.25.0\nsix==1.16\nimageio==2.31.1\n")
+    assert "2.25.0 and as 2.31.1" in envaudit("doctor", twice, status=3).stdout
+    assert not findings(report("diff", twice, write("once.txt", "imageio==2.25.0\nsix==1.16.0\n")), code="version")

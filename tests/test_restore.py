@@ -1,0 +1,75 @@
+"""Export and restore, with the real installers."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from .command import envaudit, findings, read, report, write
+from .environments import BARE, CONDA_OPENBLAS, IMAGES, PIP_TORCH, Environment, micromamba, python_in, uv
+
+MIXED = Environment("six==1.16.0", conda="numpy=2.4.6")
+
+
+@pytest.mark.parametrize("environment", [PIP_TORCH, CONDA_OPENBLAS], ids=["pip", "conda"])
+def test_lock_restore_check(captured, environment):
+    lock = captured(environment, command="lock")
+    done = envaudit("restore", "--lock", lock, "restored", "--fail-on", "warning", status=0)
+    assert done.stdout.startswith("pass") and "torch=" in done.stderr
+
+
+def test_uv_accepts_the_pylock_and_pip_the_requirements(captured, tmp_path):
+    shutil.copy(captured(IMAGES, command="lock"), "envaudit.lock")
+    envaudit("export", "--format", "pylock", "-o", "pylock.toml", status=0)
+    envaudit("export", "--format", "requirements", "-o", "requirements.txt", status=0)
+    for name in ("pylock.toml", "requirements.txt"):
+        uv("pip", "sync", "--python", BARE.create(tmp_path / f"from-{name}"), name)
+        report("check", "--python", f"from-{name}", status=0)
+        assert not findings(report("diff", "envaudit.lock", name, status=3), code="version")
+    pip = [python_in(Environment("pip").create(tmp_path / "by-pip")), "-m", "pip"]
+    subprocess.run([*pip, "install", "--quiet", "--require-hashes", "-r", "requirements.txt"], check=True)
+    report("check", "--python", "by-pip", status=0)
+
+
+def test_a_local_build_label_is_kept(captured):
+    lock = captured(PIP_TORCH, command="lock")
+    assert f"torch==={read(lock)['packages']['torch']['version']} " in envaudit("export", "--lock", lock, "--format", "requirements").stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="micromamba runs pip through a shell")
+def test_micromamba_accepts_the_conda_export(captured, tmp_path):
+    shutil.copy(captured(MIXED, command="lock"), "envaudit.lock")
+    envaudit("export", "--format", "conda", "-o", "environment.yml", status=0)
+    micromamba("create", "--prefix", tmp_path / "made", "--file", "environment.yml")
+    report("check", "--python", "made", status=0)
+    assert "conda's packages" in envaudit("export", "--format", "pylock", status=1).stderr
+
+
+def test_what_cannot_be_restored_is_named_and_fails(tmp_path):
+    folder = Environment("six==1.16.0 idna==3.7").create(tmp_path / "env")
+    write("project/pyproject.toml", '[project]\nname = "mine"\nversion = "1.0"\n')
+    write("project/mine.py", "")
+    uv("pip", "install", "--python", folder, "-e", "project")
+    envaudit("lock", "--python", folder, status=0)
+    write("envaudit.lock", Path("envaudit.lock").read_text().replace('"1.16.0"', '"1.16.0+vanished"'))
+    done = envaudit("restore", "restored", status=1)
+    assert "cannot restore mine: an editable" in done.stderr and "cannot restore six: found no wheel" in done.stderr
+    assert set(read(write("facts.json", envaudit("snapshot", "--python", "restored", "--facts-only").stdout))["packages"]) == {"idna"}
+
+
+def test_it_replaces_only_a_folder_that_it_made(captured):
+    shutil.copy(captured(IMAGES, command="lock"), "envaudit.lock")
+    write("mine/data.txt", "mine")
+    assert "not made by envaudit" in envaudit("restore", "mine", status=2).stderr
+    assert Path("mine/data.txt").exists()
+    for _ in range(2):
+        envaudit("restore", "restored", status=0)
+
+
+def test_a_name_in_a_lock_never_becomes_an_option(captured):
+    made_up = read(captured(IMAGES, command="lock"))
+    made_up["packages"]["--find-links=elsewhere"] = {"version": "1"}
+    write("envaudit.lock", made_up)
+    assert "not a package's name" in envaudit("restore", "restored", status=2).stderr
