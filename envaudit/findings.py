@@ -8,7 +8,7 @@ from msgspec import Struct
 from .errors import CheckFailed
 
 Severity = Literal["error", "warning", "note"]
-Verdict = Literal["identical", "compatible", "drift", "pass", "fail", "unverified"]
+Verdict = Literal["identical", "compatible", "drift", "pass", "fail", "proven", "unverified"]
 # What a difference does to a program, worst first. One that raises is late because it is at least not silent.
 Impact = Literal[
     "breakdown", "range", "non-finite", "shape", "values", "dtype", "stream", "exception", "text", "type", ""
@@ -36,6 +36,7 @@ class Finding(Struct, frozen=True):
     impact: Impact = ""
     fix: str = ""
     known: str = ""  # what the project knows of this change, with its source
+    step: int | None = None  # of a recorded run
     difference: str = ""  # the token by which a waiver names it
     waived: str = ""  # the reason of the waiver that covers it
 
@@ -44,17 +45,26 @@ class Finding(Struct, frozen=True):
         return self.suspects[0].name if self.suspects else ""
 
 
+class Culprit(Struct, frozen=True):
+    name: str
+    last_good: str | None  # None where the package is absent
+    first_bad: str | None
+    untested: tuple[str, ...]  # the releases between those two
+    pin: str
+
+
 class Report(Struct, frozen=True):
     verdict: Verdict
     findings: tuple[Finding, ...]
     sides: tuple[str, ...]
     counts: dict[str, int]
+    culprits: tuple[Culprit, ...] = ()
 
     def exit_status(self, fail_on: Severity = "error") -> int:
         failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
         if self.verdict == "unverified":
             return 3
-        return int(any(finding.severity in failing for finding in self.findings))
+        return int(self.verdict != "proven" and any(finding.severity in failing for finding in self.findings))
 
     def enforce(self, fail_on: Severity = "error") -> "Report":
         """Raise `CheckFailed` unless the command would exit with status 0."""

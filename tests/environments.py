@@ -89,8 +89,14 @@ def _run(*command: object) -> None:
 
 TORCH = "torch==2.13.0"
 BASE = Environment(f"{TORCH} numpy==2.4.6 pillow==11.3.0 imageio==2.37.0")
-OLD_IMAGEIO = Environment(f"{TORCH} imageio==2.19.5 numpy==1.26.0 pillow==9.4.0 six==1.16.0 idna==3.4 tqdm==4.64.0")
-NEW_IMAGEIO = Environment(f"{TORCH} imageio==2.31.1 numpy==1.26.4 pillow==9.5.0 six==1.17.0 idna==3.7 attrs==23.1.0")
+OLD_IMAGEIO = Environment(
+    f"{TORCH} imageio==2.19.5 numpy==1.26.0 pillow==9.4.0 six==1.16.0 idna==3.4 tqdm==4.64.0 attrs==22.2.0"
+    " certifi==2022.12.7 click==8.1.3 pytz==2022.7"
+)
+NEW_IMAGEIO = Environment(
+    f"{TORCH} imageio==2.31.1 numpy==1.26.4 pillow==9.5.0 six==1.17.0 idna==3.7 tqdm==4.65.0 attrs==23.1.0"
+    " certifi==2023.5.7 click==8.1.7 pytz==2023.3"
+)
 PIP_TORCH = Environment(f"{TORCH} numpy==2.4.6")
 CONDA_MKL = Environment(conda="pytorch=2.13.0=cpu_mkl* numpy=2.4.6")
 CONDA_OPENBLAS = Environment(conda="pytorch=2.13.0=cpu_generic* numpy=2.4.6 libblas=*=*openblas")
@@ -101,3 +107,4 @@ DATA_STACK = Environment(
     f"{BASE.pip} scipy==1.17.1 pandas==3.0.0 scikit-learn==1.9.1 scikit-image==0.26.0"
     " opencv-python-headless==4.13.0.90 tifffile tokenizers==0.22.1 pyyaml==6.0.3"
 )
+REAL_MODELS = Environment(f"{CUDA_BUILD.pip} timm==1.0.20 transformers==4.57.1")

@@ -4,8 +4,8 @@ from fnmatch import filter as matching
 
 import pytest
 
-from envaudit.diagnose.known import known_changes
 from envaudit.codes import CODES
+from envaudit.diagnose.known import known_changes
 from envaudit.explain.scripts import catalogue, script
 
 from .command import ROOT, envaudit, read, write

@@ -22,7 +22,9 @@ NEWER = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.31.1 six==1.16.0")
 
 @pytest.fixture
 def locked(captured):
-    return lambda environment=LOCKED, **variables: shutil.copy(captured(environment, command="lock", **variables), "envaudit.lock")
+    return lambda environment=LOCKED, **variables: shutil.copy(
+        captured(environment, command="lock", **variables), "envaudit.lock"
+    )
 
 
 @pytest.fixture
@@ -32,7 +34,10 @@ def twin(locked, tmp_path):
 
 
 def errors(*arguments, **options):
-    return {(finding["code"], finding["subject"]) for finding in findings(report("check", *arguments, status=1, **options), severity="error")}
+    return {
+        (finding["code"], finding["subject"])
+        for finding in findings(report("check", *arguments, status=1, **options), severity="error")
+    }
 
 
 def test_a_lock_is_the_same_from_pip_and_uv_in_any_folder_and_names_no_machine(locked, tmp_path):
@@ -48,7 +53,11 @@ def test_a_lock_is_the_same_from_pip_and_uv_in_any_folder_and_names_no_machine(l
 
 def test_locking_again_under_other_kernels_changes_nothing(locked):
     before = Path(locked(PIP_TORCH)).read_bytes()
-    variables = {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE", "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR"}
+    variables = {
+        "ATEN_CPU_CAPABILITY": "default",
+        "MKL_CBWR": "COMPATIBLE",
+        "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR",
+    }
     assert "unchanged" in envaudit("lock", "--python", PIP_TORCH.build(), env=variables, status=0).stderr
     assert Path("envaudit.lock").read_bytes() == before
     assert report("check", "--python", PIP_TORCH.build(), env=variables, status=0)["counts"]["rounding"]
@@ -57,7 +66,9 @@ def test_locking_again_under_other_kernels_changes_nothing(locked):
 def test_locking_again_shows_what_changed(locked):
     before = Path(locked()).read_text().splitlines()
     assert "uint8 0..255 → bool" in envaudit("lock", "--python", NEWER.build(), status=0).stdout
-    assert all(line.startswith('"imageio') for line in set(Path("envaudit.lock").read_text().splitlines()) - set(before))
+    assert all(
+        line.startswith('"imageio') for line in set(Path("envaudit.lock").read_text().splitlines()) - set(before)
+    )
 
 
 def test_lock_overwrites_neither_another_file_nor_a_good_lock_with_a_broken_one(locked, tmp_path):
@@ -72,12 +83,16 @@ def test_lock_overwrites_neither_another_file_nor_a_good_lock_with_a_broken_one(
 def test_a_twin_passes_and_extras_only_warn(twin):
     assert report("check", "--python", twin, "--fail-on", "warning", status=0)["verdict"] == "pass"
     uv("pip", "install", "--python", twin, "pip", "idna")
-    assert {finding["subject"] for finding in findings(report("check", "--python", twin, status=0), severity="warning")} == {"pip", "idna"}
+    assert {
+        finding["subject"] for finding in findings(report("check", "--python", twin, status=0), severity="warning")
+    } == {"pip", "idna"}
 
 
 def test_another_patch_level_and_builder_of_python_only_warns(locked):
     locked()
-    warnings = findings(report("check", "--python", Environment(LOCKED.pip, conda="python").build(), status=0), severity="warning")
+    warnings = findings(
+        report("check", "--python", Environment(LOCKED.pip, conda="python").build(), status=0), severity="warning"
+    )
     assert "python" in {finding["subject"] for finding in warnings}
 
 
@@ -151,7 +166,12 @@ def test_a_waiver_expires(locked, captured):
     newer = captured(NEWER, "--deep")
     proposal = envaudit("check", newer, "--propose-waivers").stdout
     for days, status in ((0, 0), (-1, 1)):
-        write("envaudit.yaml", proposal.replace("reason:", f"expires: {datetime.date.today() + datetime.timedelta(days)}\n    reason: migrating"))
+        write(
+            "envaudit.yaml",
+            proposal.replace(
+                "reason:", f"expires: {datetime.date.today() + datetime.timedelta(days)}\n    reason: migrating"
+            ),
+        )
         result = report("check", newer, status=status)
     assert findings(result, code="expired-waiver") and findings(result, code="drift", severity="error")
 
@@ -211,9 +231,22 @@ def test_the_actions_step_checks_annotates_and_summarises(locked, tmp_path):
 
     locked()
     step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]
-    runner = {"GITHUB_ACTIONS": "true", "GITHUB_ACTION_PATH": ROOT, "RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": tmp_path / "summary.md"}
-    inputs = {"TOOL_PYTHON": sys.executable, "TARGET": NEWER.build(), "LOCK": "envaudit.lock", "POLICY": "", "DEVICE": "cpu"}
+    runner = {
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_ACTION_PATH": ROOT,
+        "RUNNER_TEMP": tmp_path,
+        "GITHUB_STEP_SUMMARY": tmp_path / "summary.md",
+    }
+    inputs = {
+        "TOOL_PYTHON": sys.executable,
+        "TARGET": NEWER.build(),
+        "LOCK": "envaudit.lock",
+        "POLICY": "",
+        "DEVICE": "cpu",
+    }
     assert inputs.keys() == step["env"].keys()
-    done = subprocess.run(["bash", "-e", "-c", step["run"]], env=os.environ | runner | inputs, capture_output=True, text=True)
+    done = subprocess.run(
+        ["bash", "-e", "-c", step["run"]], env=os.environ | runner | inputs, capture_output=True, text=True
+    )
     assert done.returncode == 1 and "::error title=envaudit%3A imageio 2.27.0" in done.stderr
     assert "1-bit grey PNG" in (tmp_path / "summary.md").read_text()

@@ -50,7 +50,11 @@ AS_SAVED = {
 
 def test_real_collect_env_and_conda_lists_agree_with_the_snapshot(captured):
     folder = CONDA_MKL.build()
-    commands = [[python_in(folder), "-m", "torch.utils.collect_env"], ["micromamba", "env", "export", "--prefix", folder], ["micromamba", "env", "export", "--explicit", "--prefix", folder]]
+    commands = [
+        [python_in(folder), "-m", "torch.utils.collect_env"],
+        ["micromamba", "env", "export", "--prefix", folder],
+        ["micromamba", "env", "export", "--explicit", "--prefix", folder],
+    ]
     for command in commands:
         Path("pasted.txt").write_bytes(subprocess.check_output(command))
         assert load("pasted.txt").packages["torch"].version == "2.13.0"
@@ -83,7 +87,15 @@ def test_collect_env_is_enough_to_diagnose_an_old_driver(saved):
 
 def test_what_a_cut_report_lacks_is_unknown():
     cut = write("cut.txt", COLLECT_ENV.partition("OS:")[0])
-    assert [finding["code"] for finding in report("diff", cut, write("whole.txt", COLLECT_ENV.replace("False\nGPU", "True\nGPU").replace("535", "580")), status=3)["findings"]] == []
+    assert [
+        finding["code"]
+        for finding in report(
+            "diff",
+            cut,
+            write("whole.txt", COLLECT_ENV.replace("False\nGPU", "True\nGPU").replace("535", "580")),
+            status=3,
+        )["findings"]
+    ] == []
     assert report("doctor", cut, status=3)["verdict"] == "unverified"
 
 

@@ -35,7 +35,10 @@ def test_uv_accepts_the_pylock_and_pip_the_requirements(captured, tmp_path):
 
 def test_a_local_build_label_is_kept(captured):
     lock = captured(PIP_TORCH, command="lock")
-    assert f"torch==={read(lock)['packages']['torch']['version']} " in envaudit("export", "--lock", lock, "--format", "requirements").stdout
+    assert (
+        f"torch==={read(lock)['packages']['torch']['version']} "
+        in envaudit("export", "--lock", lock, "--format", "requirements").stdout
+    )
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="micromamba runs pip through a shell")
@@ -56,7 +59,9 @@ def test_what_cannot_be_restored_is_named_and_fails(tmp_path):
     write("envaudit.lock", Path("envaudit.lock").read_text().replace('"1.16.0"', '"1.16.0+vanished"'))
     done = envaudit("restore", "restored", status=1)
     assert "cannot restore mine: an editable" in done.stderr and "cannot restore six: found no wheel" in done.stderr
-    assert set(read(write("facts.json", envaudit("snapshot", "--python", "restored", "--facts-only").stdout))["packages"]) == {"idna"}
+    assert set(
+        read(write("facts.json", envaudit("snapshot", "--python", "restored", "--facts-only").stdout))["packages"]
+    ) == {"idna"}
 
 
 def test_it_replaces_only_a_folder_that_it_made(captured):

@@ -6,15 +6,15 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
-from .. import inspector
 from ..errors import CaptureError, InputError
 from ..inspector.child import Child, Spawned, describe_exit
 from ..inspector.plan import Request
 from ..inspector.wire import DATA, DONE, MARK_LENGTH, payload
+from .sources import inspector_sources
 from .target import command, find_python
 
 if TYPE_CHECKING:
@@ -33,10 +33,13 @@ def snapshot(
     deep: bool = False,
     probes: Sequence[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
+    variables: Mapping[str, str] | None = None,
+    facts: bool = True,
     progress: Callable[[str], None] | None = None,
 ) -> Fingerprint:
     """Measure an interpreter or an environment's folder, by default the running one, in processes of its own.
 
+    `variables` replace the inherited environment variables. Without `facts` there are results only.
     `progress` is called with the id of each probe that ends.
     """
     for name in probes:
@@ -45,14 +48,16 @@ def snapshot(
     if not 0 < timeout <= 86400:
         raise InputError("the timeout must be more than 0 seconds and at most a day")
     python = os.fspath(python or ("python3" if via else sys.executable))
-    sources = dict(_sources())
+    sources = inspector_sources()
     families = [name.rpartition("/")[2].removesuffix(".py") for name in sorted(sources) if "/probes/" in name]
     only = [only] if isinstance(only, str) else list(only)
-    request = Request("facts" if facts_only else "deep" if deep else "default", only, timeout, list(probes), families)
+    request = Request(
+        "facts" if facts_only else "deep" if deep else "default", only, timeout, list(probes), families, facts
+    )
     start = command(python if via else find_python(python), via)
     inbox: SimpleQueue[tuple[Child, list[bytes] | None]] = SimpleQueue()
     try:
-        child = Spawned(inbox, start, payload(sources, request))
+        child = Spawned(inbox, start, payload(sources, "main", request), variables)
     except OSError as error:
         raise InputError(f"cannot run {start[0]}: {error.strerror}") from error
     try:
@@ -70,17 +75,13 @@ def snapshot(
         )
     fingerprint = from_record({"depth": request.depth, "only": only, **record})
     results = [item for results in fingerprint.results.values() for item in results.items()]
-    if only and not (facts_only or probes or any(request.wants(probe) or result.broke for probe, result in results)):
+    if (
+        only
+        and facts
+        and not (facts_only or probes or any(request.wants(probe) or result.broke for probe, result in results))
+    ):
         raise InputError(f"no probe of an installed library matches {' or '.join(only)}")
     return fingerprint
-
-
-def _sources() -> Iterator[tuple[str, str]]:
-    root = os.path.dirname(inspector.__file__)
-    for folder, _, names in os.walk(root):
-        for path in (os.path.join(folder, name) for name in names if name.endswith(".py")):
-            with open(path, encoding="utf-8") as file:
-                yield "_envaudit" + path.removeprefix(root).replace(os.sep, "/"), file.read()
 
 
 def _collect(

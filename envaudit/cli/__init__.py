@@ -16,6 +16,8 @@ _COMMANDS = {
     "check": "fail unless an environment matches its lock",
     "export": "write a lock as pylock.toml, requirements or a conda environment",
     "restore": "rebuild a locked environment, and check it",
+    "record": "run your own script, and record its first steps",
+    "bisect": "prove which package and release changed a result",
     "explain": "describe a finding's code, or print a script that reproduces a probe",
 }
 _EPILOG = "exit status: 0 passed, 1 findings fail it, 2 wrong usage or unreadable input, 3 could not tell"
@@ -37,7 +39,9 @@ def main(argv: Sequence[str] | None = None, default_python: str | None = None) -
             subparser.epilog = module.EXAMPLES
             subparser.set_defaults(run=module.run, default_python=default_python)
             module.configure(subparser)
-    arguments = parser.parse_args(argv)
+    # argparse would scatter a command's words over the positional arguments.
+    end = argv.index("--") if "bisect" in argv[:1] and "--" in argv else len(argv)
+    arguments = parser.parse_args(argv[:end], argparse.Namespace(command=argv[end + 1 :]))
     try:
         status: int = arguments.run(arguments)
     except EnvauditError as error:

@@ -1,8 +1,8 @@
 import re
 from argparse import ArgumentParser, Namespace
 
-from ..errors import InputError
 from ..codes import CODES
+from ..errors import InputError
 from ..explain import explain
 from .output import write
 

@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
+from itertools import count
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
@@ -74,3 +75,8 @@ def say(message: str) -> None:
     from ..report.outline import printable
 
     print(printable(message), file=sys.stderr)
+
+
+def unused_name(stem: str) -> str:
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}.json" for number in count(1))
+    return next(name for name in names if not os.path.exists(name))

@@ -1,9 +1,7 @@
-import os
 import sys
 from argparse import ArgumentParser, Namespace
-from itertools import count
 
-from .output import say, write
+from .output import say, unused_name, write
 from .target import add_target_options, measure
 
 EXAMPLES = """examples:
@@ -28,7 +26,7 @@ def run(arguments: Namespace) -> int:
     fingerprint = measure(arguments, only=arguments.only, facts_only=arguments.facts_only, deep=arguments.deep)
     from ..fingerprint import encode
 
-    path = arguments.output or (_unused_name() if sys.stdout.isatty() else None)
+    path = arguments.output or (unused_name("fingerprint") if sys.stdout.isatty() else None)
     write(encode(fingerprint), path)
     results = [(probe, result) for results in fingerprint.results.values() for probe, result in results.items()]
     broken = [f"{probe} {result.status}: {result.reason}" for probe, result in results if result.broke]
@@ -40,8 +38,3 @@ def run(arguments: Namespace) -> int:
         + (f", saved as {path}" if path else "")
     )
     return 0
-
-
-def _unused_name() -> str:
-    names = (f"fingerprint{f'-{number}' if number > 1 else ''}.json" for number in count(1))
-    return next(name for name in names if not os.path.exists(name))

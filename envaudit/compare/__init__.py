@@ -6,12 +6,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..diagnose.known import explained, unmeasured_changes
-from ..findings import Finding, Report, Verdict, ranked
+from ..findings import SEVERITIES, Finding, Report, Verdict, ranked
 from ..fingerprint import Fingerprint, Result, load
+from ..inspector.libraries import LIBRARIES
 from ..inspector.summary import is_float
 from .coverage import gaps_in_coverage, probed_libraries
 from .facts import Changes
 from .health import health
+from .recordings import Divergence, RunComparison
 from .results import Limit, ResultComparison, Side, default_limit
 from .suspects import Evidence
 
@@ -44,16 +46,24 @@ def diff(a: Source, b: Source, names: tuple[str, str] | None = None, limit: Limi
     lone_faults = [_with_suspects(fault, evidence) for fault, shared in faults if not shared]
     shared_faults = [fault for fault, shared in faults if shared]
     findings = ranked([*differences, *lone_faults, *shared_faults])
+    counts = dict(results.counts)
+    if first.fingerprint.recording and second.fingerprint.recording:
+        runs = RunComparison(first.fingerprint, second.fingerprint, names)
+        counts["recorded"] = runs.compared
+        lead = [_blamed(runs.divergence, evidence, findings)] if runs.divergence else []
+        growth = [runs.growth] if runs.growth else []
+        differences += [*lead, *growth]
+        findings = tuple(sorted([*lead, *findings, *growth], key=lambda finding: SEVERITIES.index(finding.severity)))
 
     has_torch = any("torch" in probed_libraries(side.fingerprint) for side in (first, second))
     lacks_torch = has_torch and not any(probe.startswith("torch.") for probe in results.compared)
-    lost_gpu = any(fault.code == "unusable-gpu" for fault in shared_faults)
+    lost_both = any(fault.code in ("unusable-gpu", "crash") for fault in shared_faults)
     verdict: Verdict = "compatible" if differences else "identical"
     if any(finding.severity == "error" for finding in findings):
         verdict = "drift"
-    elif not results.compared or results.broke_on_both or lacks_torch or lost_gpu:
+    elif not results.compared or results.broke_on_both or lacks_torch or lost_both:
         verdict = "unverified"
-    return Report(verdict, findings, names, dict(results.counts))
+    return Report(verdict, findings, names, counts)
 
 
 def _judged(finding: Finding, result: Result, evidence: Evidence) -> Finding:
@@ -69,6 +79,24 @@ def _judged(finding: Finding, result: Result, evidence: Evidence) -> Finding:
     ):
         return replace(finding, severity="warning")
     return finding
+
+
+def _blamed(divergence: Divergence, evidence: Evidence, probed: tuple[Finding, ...]) -> Finding:
+    """The library that made the value, or else one that the script uses. The probes' evidence on it carries over."""
+    finding, event = divergence.finding, divergence.event
+    if finding.code not in ("drift", "generator", "path") or (event.source and not finding.impact):
+        return finding
+    module = event.name.partition(".")[0] if event.kind == "read" else "torch"
+    library = next((key for key, known in LIBRARIES.items() if known.module.partition(".")[0] == module), "user")
+    own = [
+        other
+        for other in probed
+        if other.code == "drift" and other.subject.startswith(f"{library}.") and other.impact == finding.impact
+    ]
+    alike = next((other for other in own if other.message == finding.message), None) if event.kind == "read" else None
+    if alike:
+        return replace(finding, suspects=alike.suspects, known=alike.known, fix=alike.fix if alike.known else "")
+    return replace(finding, suspects=evidence.suspects_among([library, "user"], event.device not in ("", "cpu")))
 
 
 def _may_vary(finding: Finding, result: Result) -> bool:

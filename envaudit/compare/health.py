@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ..diagnose.accelerators import accelerator_faults
 from ..diagnose.installation import installation_faults
+from ..diagnose.recording import recording_faults
 from ..diagnose.results import result_faults
 from ..findings import Finding
 from .results import Side
@@ -31,7 +32,7 @@ def _faults(side: Side) -> dict[tuple[str, str, str, str], Finding]:
     fingerprint = side.fingerprint
     # A badly installed package fails a comparison through the results that it changes.
     installed = [_at_most_a_warning(fault) for fault in installation_faults(fingerprint)]
-    faults = [*result_faults(fingerprint), *accelerator_faults(fingerprint), *installed]
+    faults = [*recording_faults(fingerprint), *result_faults(fingerprint), *accelerator_faults(fingerprint), *installed]
     return {(fault.code, fault.severity, fault.subject, fault.device): fault for fault in faults}
 
 

@@ -44,11 +44,10 @@ class Evidence:
 
     def suspects(self, probe: str, result: Result, on_accelerator: bool) -> tuple[Suspect, ...]:
         leads = self._leads(probe.partition(".")[0], on_accelerator)
-        leads = self._with_witness(probe, result.witness, leads) if result.witness else leads
-        best: dict[str, Suspect] = {}
-        for _, suspect in sorted(leads, key=lambda lead: lead[0]):
-            best.setdefault(suspect.name, suspect)
-        return tuple(best.values())[:_MOST]
+        return _strongest(self._with_witness(probe, result.witness, leads) if result.witness else leads)
+
+    def suspects_among(self, libraries: list[str], on_accelerator: bool) -> tuple[Suspect, ...]:
+        return _strongest([lead for library in libraries for lead in self._leads(library, on_accelerator)])
 
     def only_the_machine_differs(self, probe: str, on_accelerator: bool) -> bool:
         strengths = {strength for strength, _ in self._leads(probe.partition(".")[0], on_accelerator)}
@@ -73,7 +72,7 @@ class Evidence:
         leads = list(self._own_leads(library, own))
         for name in self._imported_by(library) - {own}:
             if change := self._package_change(name):
-                leads.append(self._dependency_lead(name, change, own, library))
+                leads.append(self._dependency_lead(name, change, "your code" if library == "user" else own, library))
         leads.sort(key=lambda lead: (lead[0], lead[1].name))
         for name, moved in self.changes.packages.items():
             if (
@@ -146,6 +145,13 @@ class Evidence:
             return str(self.changes.packages[name])
         states = [_state(side, name) for side in (self.a, self.b)]
         return " → ".join(states) if states[0] != states[1] else ""
+
+
+def _strongest(leads: list[Lead]) -> tuple[Suspect, ...]:
+    best: dict[str, Suspect] = {}
+    for _, suspect in sorted(leads, key=lambda lead: lead[0]):
+        best.setdefault(suspect.name, suspect)
+    return tuple(best.values())[:_MOST]
 
 
 def imported_packages(side: Fingerprint, library: str) -> set[str]:

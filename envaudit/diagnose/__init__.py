@@ -4,12 +4,14 @@ from ..findings import Report, Verdict, ranked
 from ..fingerprint import Fingerprint
 from .accelerators import accelerator_faults
 from .installation import installation_faults
+from .recording import recording_faults
 from .results import batch_variance, breakdowns, result_faults
 
 
 def doctor(fingerprint: Fingerprint, name: str = "this environment") -> Report:
     findings = ranked(
         [
+            *recording_faults(fingerprint),
             *breakdowns(fingerprint),
             *result_faults(fingerprint),
             *accelerator_faults(fingerprint),

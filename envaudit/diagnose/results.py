@@ -80,6 +80,16 @@ def mantissa_bits(result: Result) -> int | None:
     return value.numbers[0] if isinstance(value, Few) and value.numbers and isinstance(value.numbers[0], int) else None
 
 
+def has_reduced_precision(fingerprint: Fingerprint) -> bool:
+    measured = (
+        mantissa_bits(result)
+        for results in fingerprint.results.values()
+        for result in results.values()
+        if result.kind == "precision"
+    )
+    return any(bits is not None and bits <= REDUCED_MANTISSA for bits in measured)
+
+
 def _reduced_precision(probe: str, result: Result, device: str) -> Iterator[Finding]:
     bits = mantissa_bits(result)
     if bits is None or bits > REDUCED_MANTISSA:

@@ -21,3 +21,16 @@ def rounding_limit(dtype: str, *devices: str) -> float:
 
 def correctness_limit(dtype: str) -> float:
     return _NARROW.get(dtype, _WIDE).against_reference
+
+
+class RecordedTolerance(NamedTuple):
+    """For a user's whole model, in which rounding has had many layers to grow."""
+
+    data: float
+    layer: float
+    gradient: float
+    update: float
+
+
+RECORDED = RecordedTolerance(data=1e-4, layer=1e-4, gradient=3e-2, update=5e-2)
+RECORDED_IN_16_BITS = RecordedTolerance(data=3e-2, layer=5e-2, gradient=0.5, update=0.5)

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ..inspector.libraries import LIBRARIES
+from .recording import Recording
 from .values import Value
 
 FORMAT = 1
@@ -154,6 +155,7 @@ class Fingerprint(Record, frozen=True):
     files: dict[str, Files] = {}
     libraries: dict[str, Library] = {}
     results: dict[str, dict[str, Result]] = {}  # by device, then by probe id
+    recording: Recording | None = None
 
     def package_of(self, library: str) -> str:
         """The name under which the library that starts a probe id is installed here."""

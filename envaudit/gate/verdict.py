@@ -40,7 +40,12 @@ def judge(
     )
     graded = (_graded(finding, lock, live, policy) for finding in report.findings if _concerns_the_gate(finding))
     unmeasured = list(_unmeasured(lock, live))
-    findings = [*graded, *_lost_devices(lock, live, policy, devices), *_out_of_range(lock, live, policy)]
+    findings = [
+        *graded,
+        *_lost_devices(lock, live, policy, devices),
+        *_out_of_range(lock, live, policy),
+        *_unverifiable_files(lock, live),
+    ]
     findings = [
         replace(finding, severity=policy.severities.get(finding.code, finding.severity))
         if _is_adjustable(finding)
@@ -153,6 +158,17 @@ def _out_of_range(lock: Fingerprint, live: Fingerprint, policy: Policy) -> Itera
                 name,
                 "the policy gives it a range, but it is neither locked nor installed; is it misspelt?",
             )
+
+
+def _unverifiable_files(lock: Fingerprint, live: Fingerprint) -> Iterator[Finding]:
+    for name in sorted((lock.files.keys() & live.packages.keys()) - live.files.keys()) if live.depth == "deep" else ():
+        yield Finding(
+            "modified",
+            _by_role(name, lock),
+            name,
+            "its list of installed files is gone or in doubt",
+            fix=f"reinstall {name}",
+        )
 
 
 def _lost_devices(lock: Fingerprint, live: Fingerprint, policy: Policy, devices: Sequence[str]) -> Iterator[Finding]:

@@ -7,11 +7,15 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from queue import SimpleQueue
 from threading import Thread
-from typing import Callable, Sequence
+from typing import TYPE_CHECKING, Callable, Mapping, Sequence
 
 from .wire import BOOTSTRAP, write_all
+
+if TYPE_CHECKING:
+    from queue import SimpleQueue
+
+    Inbox = SimpleQueue[tuple["Child", list[bytes] | None]]
 
 _PR_SET_PDEATHSIG = 1
 _BATCHING_PAUSE = 0.005  # waking up for every single event would cost more than most probes do
@@ -20,7 +24,7 @@ _BATCHING_PAUSE = 0.005  # waking up for every single event would cost more than
 class Child:
     """Puts `(self, lines)` on the inbox as output arrives, and `(self, None)` when it ends."""
 
-    def __init__(self, inbox: SimpleQueue[tuple[Child, list[bytes] | None]], output: int, errors: int) -> None:
+    def __init__(self, inbox: Inbox, output: int, errors: int) -> None:
         self._stderr = b""
         self._stderr_reader = Thread(target=self._keep_stderr, args=(errors,), daemon=True)
         self._stderr_reader.start()
@@ -34,7 +38,7 @@ class Child:
         self._stderr_reader.join(1)
         return self._stderr.decode(errors="replace").strip().rpartition("\n")[2].strip()
 
-    def _forward(self, output: int, inbox: SimpleQueue[tuple[Child, list[bytes] | None]]) -> None:
+    def _forward(self, output: int, inbox: Inbox) -> None:
         rest = b""
         for chunk in iter(lambda: os.read(output, 1 << 20), b""):
             *lines, rest = (rest + chunk).split(b"\n")
@@ -50,12 +54,12 @@ class Child:
 
 
 class Spawned(Child):
-    def __init__(self, inbox: SimpleQueue[tuple[Child, list[bytes] | None]], command: Sequence[str], payload: bytes):
-        import subprocess
+    def __init__(
+        self, inbox: Inbox, command: Sequence[str], payload: bytes, variables: Mapping[str, str] | None = None
+    ):
+        from subprocess import PIPE, Popen
 
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
-        )
+        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, bufsize=0, env=variables)
         stdin, output, errors = self._process.stdin, self._process.stdout, self._process.stderr
         assert stdin and output and errors
         with output, errors:
@@ -84,7 +88,7 @@ class Spawned(Child):
 class Forked(Child):
     """Shares its parent's imports. Linux only, and only before any parallel or accelerator work."""
 
-    def __init__(self, inbox: SimpleQueue[tuple[Child, list[bytes] | None]], work: Callable[[], None]) -> None:
+    def __init__(self, inbox: Inbox, work: Callable[[], None]) -> None:
         import ctypes
 
         (output, stdout), (errors, stderr) = os.pipe(), os.pipe()

@@ -32,7 +32,8 @@ with StandardLibraryFirst():
     from importlib import import_module
     from importlib.machinery import ModuleSpec
 
-message = json.loads(sys.stdin.readline())
+# A recorded script keeps stdin for itself, so its bootstrap provides another stream.
+message = json.loads((globals().get("stream") or sys.stdin).readline())
 sources = message["sources"]
 
 
@@ -57,4 +58,6 @@ class Importer:
 
 
 sys.meta_path.insert(0, Importer())
-import_module(PACKAGE + ".main").main(sources, message["request"], message["job"])
+import_module(PACKAGE + "." + message["entry"]).main(
+    sources, *message["arguments"] + globals().get("extra_arguments", [])
+)

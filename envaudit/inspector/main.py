@@ -39,7 +39,7 @@ class Inspector:
     def start(self, inbox: Any, job: Job) -> Child:
         if self.forks:
             return Forked(inbox, lambda: self.work(job))
-        return Spawned(inbox, Spawned.python(sys.executable), payload(self.sources, self.request, job))
+        return Spawned(inbox, Spawned.python(sys.executable), payload(self.sources, "main", self.request, job))
 
     def leave_with_parent(self) -> None:
         # On Windows, loading a DLL blocks while a thread reads descriptor 0, so the thread gets a copy.
@@ -64,7 +64,7 @@ class Inspector:
             os._exit(1)
 
 
-def main(sources: dict[str, str], request: list[Any], job: list[Any] | None) -> None:
+def main(sources: dict[str, str], request: list[Any], job: list[Any] | None = None) -> None:
     gc.disable()  # collecting costs a quarter of torch's import time, and these processes are short-lived
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGINT, signal.SIG_DFL)

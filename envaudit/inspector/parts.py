@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from typing import Any, Mapping, NamedTuple, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 _PLAIN_DTYPES = {bool: "bool", int: "int", float: "float64"}
 _WIDE_IMAGE_MODES = {"I": "i", "F": "f", "I;16": "H"}
@@ -16,19 +16,21 @@ class Part(NamedTuple):
     content: list[float] | str
 
 
-def split(value: Any, private: bool = False, name: str = "") -> dict[str, Part]:
-    """With `private`, parts are numbered, because keys and column names may be the user's data."""
+def split(value: Any, private: bool = False) -> dict[str, Part]:
+    return {name: to_part(leaf) for name, leaf in leaves(value, private)}
+
+
+def leaves(value: Any, private: bool = False, name: str = "") -> Iterator[tuple[str, Any]]:
+    """With `private` they are numbered, because keys and column names may be the user's data."""
     children = _children(value, is_row=not name and not private and type(value) is tuple)
     if children is None:
-        return {name: _part(value)}
-    parts: dict[str, Part] = {}
+        yield name, value
+        return
+    prefix = f"{name}." if name else ""
     for index, (key, child) in enumerate(children):
-        parts.update(
-            split(child, private, f"{name}.{index if private else key}" if name else str(index if private else key))
-        )
+        yield from leaves(child, private, f"{prefix}{index if private else key}")
     if private and isinstance(value, Mapping):
-        parts[f"{name}.keys".lstrip(".")] = _part([str(key) for key in value])
-    return parts
+        yield f"{prefix}keys", [str(key) for key in value]
 
 
 def _children(value: Any, is_row: bool) -> list[tuple[object, Any]] | None:
@@ -54,7 +56,7 @@ def _is_plain(value: Any) -> bool:
     return value is None or type(value) in (str, bytes, int, bool)
 
 
-def _part(value: Any) -> Part:
+def to_part(value: Any) -> Part:
     kind = type(value).__name__
     if type(value) in _PLAIN_DTYPES:
         return Part(kind, _PLAIN_DTYPES[type(value)], (), [value])

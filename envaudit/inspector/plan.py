@@ -23,6 +23,7 @@ class Request(NamedTuple):
     timeout: float
     user_probes: Sequence[str]
     families: Sequence[str]  # the modules of `probes/`
+    facts: bool
 
     @property
     def slow_timeout(self) -> float:
@@ -30,7 +31,7 @@ class Request(NamedTuple):
         return 5 * self.timeout
 
     def wants(self, probe: str) -> bool:
-        return not self.only or any(fnmatchcase(probe, glob) or probe.startswith(glob + ".") for glob in self.only)
+        return matches(probe, self.only)
 
     def may_want(self, library: str) -> bool:
         heads = [re.split(r"[*?[]", glob)[0] for glob in self.only]
@@ -46,6 +47,11 @@ class Job(NamedTuple):
     share: Sequence[int] = (0, 1)  # this process takes the first of every so many subjects
     tried: Sequence[str] = ()  # steps that an earlier process has dealt with
     fatal: Sequence[str] = ()  # those of them that killed it
+
+
+def matches(probe: str, globs: Sequence[str]) -> bool:
+    """No globs match everything, and the start of an id matches all under it."""
+    return not globs or any(fnmatchcase(probe, glob) or probe.startswith(glob + ".") for glob in globs)
 
 
 def step_key(path: Sequence[str]) -> str:
@@ -64,7 +70,7 @@ def plan(request: Request, can_fork: bool) -> list[Job]:
     on_numpy = [jobs.pop(key) for key in list(jobs) if LIBRARIES[key].on_numpy and can_fork and _is_installed("numpy")]
     data = [Job("numpy", forks=on_numpy)] if on_numpy else []
     user = [Job(USER)] if request.user_probes else []
-    everything = [*torch, *data, Job(FACTS), *user, *jobs.values()]
+    everything = [*torch, *data, *[Job(FACTS)] * request.facts, *user, *jobs.values()]
     return everything if can_fork else [part for job in everything for part in (job._replace(forks=()), *job.forks)]
 
 

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any, Callable
 
 from . import measure
+from .facts.distributions import third_party_modules
 from .facts.native import loaded_libraries
 from .haste import import_quickly, share_the_cores
 from .libraries import LIBRARIES
@@ -104,7 +105,7 @@ class Steps:
             "version": str(getattr(module, "__version__", "")),
             "location": place(os.path.dirname(file)) if file else "",
             "native": loaded_libraries(),
-            "imports": _third_party_modules(),
+            "imports": third_party_modules(),
         }
         self.channel.send(DATA, ["libraries", self.job.library], loaded)
 
@@ -129,9 +130,4 @@ class Steps:
         for name in self.request.user_probes:
             path, header = ["results", "cpu", f"user.{name}"], {"call": f"{name}()", "kind": "user"}
             self.step(path, header, self.request.slow_timeout, lambda: measure.run_user_probe(name))  # noqa: B023
-        self.channel.send(DATA, ["libraries", USER], {"imports": _third_party_modules()})
-
-
-def _third_party_modules() -> list[str]:
-    files = {name: getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if "." not in name}
-    return sorted(name for name, file in files.items() if isinstance(file, str) and "-packages" in file)
+        self.channel.send(DATA, ["libraries", USER], {"imports": third_party_modules()})

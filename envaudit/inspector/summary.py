@@ -53,7 +53,7 @@ def summarise(part: Part) -> list[Any]:
     return [*sketch, non_finite] if non_finite else sketch
 
 
-def blind(part: Part) -> list[Any]:
+def blind(part: Part, extent: list[float] | None = None) -> list[Any]:
     """Summarise the user's own data, so that it can be compared but not rebuilt."""
     head = ["blind", part.type, part.dtype, part.shape]
     if isinstance(part.content, str):
@@ -61,7 +61,8 @@ def blind(part: Part) -> list[Any]:
     finite, non_finite = _without_non_finite(part.content)
     check = _digest(_value_bytes(finite, part.dtype) + non_finite.encode(), size=2)
     phases = _phases(finite, phase_period(part.dtype)) if is_float(part.dtype) and any(finite) else []
-    extent = [min(finite), max(finite)] if len(finite) >= _RICH else []
+    if extent is None:
+        extent = [min(finite), max(finite)] if len(finite) >= _RICH else []
     sketch = summarise(part) if is_float(part.dtype) and len(set(finite)) >= _RICH else None
     return [
         *head,

@@ -1,6 +1,6 @@
 """What passes between a parent and an inspector process.
 
-In, on stdin: the loader's source, then one JSON line with all sources and the request. stdin then stays open, and the
+In, on stdin: the loader's source, then one JSON line with all sources and what to run. stdin then stays open, and the
 child exits when it closes. Out, on a private copy of stdout, one marked line per event:
 
     STARTED [path, header, seconds]   a step begins, and may take this long
@@ -18,8 +18,8 @@ STARTED, DATA, DONE = b"@envaudit:S", b"@envaudit:D", b"@envaudit:E"
 MARK_LENGTH = len(DATA)
 
 
-def payload(sources: dict[str, str], request: object, job: object = None) -> bytes:
-    message = json.dumps({"sources": sources, "request": request, "job": job})
+def payload(sources: dict[str, str], entry: str, *arguments: object) -> bytes:
+    message = json.dumps({"sources": sources, "entry": entry, "arguments": arguments})
     return f"{sources['_envaudit/loader.py']!a}\n{message}\n".encode()
 
 

@@ -17,6 +17,7 @@ _HEADLINES = {
     "drift": "{} do not compute alike",
     "pass": "no errors in {}",
     "fail": "errors in {}",
+    "proven": "{} is found",
     "unverified": "too little could be measured to judge {}",
 }
 _TALLIED = {"version": "packages", "build": "packages", "setting": "settings", "platform": "platform"}
@@ -54,15 +55,19 @@ def outline(report: Report, verbose: bool) -> Outline:
     ]
     groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in shown:
-        groups.setdefault(
-            (finding.severity, finding.cause) if finding.suspects else (finding.severity, "", finding.code), []
-        ).append(finding)
+        groups.setdefault(_group_of(finding), []).append(finding)
     sections = [
         _section(group, None if verbose else _ROWS[index > 0], len(report.sides) > 1)
         for index, group in enumerate(groups.values())
     ]
     headline = _HEADLINES[report.verdict].format(" and ".join(report.sides))
     return Outline(report.verdict, printable(headline), sections, printable(_tally(report, verbose)))
+
+
+def _group_of(finding: Finding) -> tuple[str, ...]:
+    if finding.step is not None or finding.code in ("culprit", "inconclusive"):
+        return finding.severity, finding.code, finding.subject, finding.message
+    return (finding.severity, finding.cause) if finding.suspects else (finding.severity, "", finding.code)
 
 
 def _section(group: list[Finding], most: int | None, is_comparison: bool) -> Section:
@@ -73,22 +78,27 @@ def _section(group: list[Finding], most: int | None, is_comparison: bool) -> Sec
         shown = _varied(group, most) if most else group
         title, rows = _title(group), [(_label(finding), finding.message) for finding in shown]
     remarks = [("", f"{len(group) - len(shown)} more with -v")] if len(group) > len(shown) else []
-    remarks += _remarks(first, is_comparison)
+    remarks += _remarks(first, is_comparison, is_first=most == _ROWS[0])
     return Section(first.severity, printable(title), _printable_pairs(rows), _printable_pairs(remarks))
 
 
 def _title(group: list[Finding]) -> str:
     first, count = group[0], len({(finding.device, finding.subject) for finding in group})
     results = f"{count} result{'s' * (count > 1)}"
+    if first.step is not None:
+        return f"the recorded runs {'part' if first.severity != 'note' else 'differ by rounding'} at step {first.step}"
     if first.suspects:
         return " ".join(filter(None, (first.cause, first.suspects[0].change, f"changes {results}")))
     return f"{first.code} in {results}" if first.call else f"{first.code} ({len(group)})"
 
 
-def _remarks(first: Finding, is_comparison: bool) -> Iterator[tuple[str, str]]:
+def _remarks(first: Finding, is_comparison: bool, is_first: bool) -> Iterator[tuple[str, str]]:
     if first.suspects:
         others = ", ".join(suspect.name for suspect in first.suspects[1:])
-        yield f"why {first.cause}", first.suspects[0].why + (f"; less likely: {others}" if others else "")
+        yield (
+            f"why {first.cause}{f' {first.suspects[0].change}' * (first.step is not None)}".strip(),
+            first.suspects[0].why + (f"; less likely: {others}" if others else ""),
+        )
     elif is_comparison and first.code == "drift":
         yield "why", "unexplained: no recorded difference accounts for it; --deep also looks for edited files"
     if first.known and first.code != "known-change":
@@ -97,6 +107,8 @@ def _remarks(first: Finding, is_comparison: bool) -> Iterator[tuple[str, str]]:
     steps = [f"make {first.cause} the same on both sides" if is_generic else "", first.fix]
     if any(steps):
         yield "next", ", or ".join(filter(None, steps))
+    if is_first and is_comparison and first.suspects and first.suspects[0].change[:1].isdigit():
+        yield "prove it", "envaudit bisect GOOD BAD, in the bad environment"
 
 
 def _varied(group: list[Finding], most: int) -> list[Finding]:
@@ -120,15 +132,18 @@ def _printable_pairs(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
 
 def _tally(report: Report, verbose: bool) -> str:
     counts, notes = report.counts, [finding for finding in report.findings if finding.severity == "note"]
+    if "trials" in counts:
+        return f"{counts['trials']} trials"
     if "measured" in counts:
         return f"{counts['measured']} results measured"
-    gaps = [finding.gap or 0.0 for finding in notes if finding.code == "rounding"]
+    gaps = [finding.gap or 0.0 for finding in notes if finding.code == "rounding" and finding.step is None]
     phrases = [f"{counts.get('identical', 0)} results identical"]
     phrases += (
         [f"{counts['rounding']} differ by rounding (at most {max([1e-7, *gaps]):.0e})"]
         if counts.get("rounding")
         else []
     )
+    phrases += [f"{counts['recorded']} recorded events agree"] if "recorded" in counts else []
     phrases += [f"{counts['drift']} drift"] if counts.get("drift") else []
     phrases += [f"{counts['unsupported']} not available"] if counts.get("unsupported") else []
     waived = Counter(finding.waived for finding in notes if finding.waived)

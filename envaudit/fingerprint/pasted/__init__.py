@@ -23,7 +23,7 @@ def read_pasted(text: str) -> Fingerprint:
     lines = [_QUOTE_MARKS.sub("", line[:_LONGEST_LINE]).replace("\xa0", " ").rstrip() for line in text.splitlines()]
     if is_collect_env(lines):
         return read_collect_env(lines)
-    packages, remarks = merged(listed_packages(lines, text))
+    packages, remarks = merged(listed_packages(lines))
     if not any(package.version for package in packages.values()):
         raise ValueError("neither a fingerprint, a collect_env report nor a list of packages with versions")
     python = packages.pop("python", None)

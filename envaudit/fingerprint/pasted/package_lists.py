@@ -28,7 +28,8 @@ _BUILT_BY_CONDA = re.compile(r"/conda|/croot/|build_artifacts|/abs_|/work/?$")
 _PYPI_NAMES = {"pytorch": "torch", "py-opencv": "opencv-python", "matplotlib-base": "matplotlib"}
 
 
-def listed_packages(lines: list[str], text: str) -> Iterator[Entry]:
+def listed_packages(lines: list[str]) -> Iterator[Entry]:
+    text = "\n".join(lines)
     if re.search(r'\[\[packages\]\]|\[\s{0,80}\{\s{0,80}"name"', text):  # pylock.toml, or pip list as JSON
         return ((normalise(name), Package(version, "pip")) for name, version in _RECORD.findall(text))
     if any(line.strip().lower().startswith("dependencies:") for line in lines):
@@ -49,6 +50,7 @@ def merged(entries: Iterable[Entry]) -> tuple[dict[str, Package], tuple[str, ...
     for name, listed in sorted(candidates.items()):
         listed = [package for package in listed if package.version] or listed
         listed = [package for package in listed if package.installer != "conda"] or listed
+        listed.sort(key=lambda package: "py" not in package.build)  # conda may have an empty package of the same name
         versions = list(dict.fromkeys(package.version for package in listed))
         packages[name] = listed[0] if len(versions) == 1 else Package("")
         remarks += [f"{name} is listed as {' and as '.join(versions[:4])}, so its version is unknown"] * (

@@ -55,3 +55,8 @@ def _read(metadata: str) -> Distribution | None:
     text = read_text(metadata, "METADATA") or read_text(metadata, "PKG-INFO") or read_text(metadata)
     name, version = (re.search(rf"^{field}: *(\S+)", text, re.MULTILINE) for field in ("Name", "Version"))
     return Distribution(normalise(name.group(1)), version.group(1), metadata) if name and version else None
+
+
+def third_party_modules() -> list[str]:
+    files = {name: getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if "." not in name}
+    return sorted(name for name, file in files.items() if isinstance(file, str) and "-packages" in file)

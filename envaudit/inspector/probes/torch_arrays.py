@@ -59,7 +59,8 @@ avg_pool        F.avg_pool1d(long[None], 3000), F.adaptive_avg_pool2d(long.resha
 layer_norm      F.layer_norm(long, (3000,))[:, :20]
 batch_norm      F.batch_norm(long.t(), None, None, training=True)[:20]
 mse_loss        F.mse_loss(long, -long)
-overflow        (long * 64).mean(), (long * 64).norm(), (long * 64).std(), F.normalize(long * 64)[:, :4], F.l1_loss(long * 64, long)
+overflow        (long * 64).mean(), (long * 64).mean(1)
+norm_overflow   (long * 8).norm(), (long * 64).std()
 """
 ORDER = """
 stable_sort     ties.sort(stable=True, descending=True)

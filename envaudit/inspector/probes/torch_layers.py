@@ -192,7 +192,12 @@ gradient            w = make(3, 2).requires_grad_(); [torch.autograd.grad(F.line
 
 def probes(target: Target) -> Iterator[Probe]:
     sizes = {"smaller": "(3, 4)", "by_factor": "scale_factor=1.3"}
-    axes: dict[str, Any] = {"size": sizes, "smooth": each("bilinear bicubic"), "outside": each("zeros reflection"), "x": each("image")}
+    axes: dict[str, Any] = {
+        "size": sizes,
+        "smooth": each("bilinear bicubic"),
+        "outside": each("zeros reflection"),
+        "x": each("image"),
+    }
     convolutions = list(table("torch.layer", CONVOLUTIONS))
     layers = [
         *table(

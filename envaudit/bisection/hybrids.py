@@ -1,0 +1,86 @@
+"""The bad environment with some packages swapped, without a change to it: overlays go first on PYTHONPATH."""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from ..errors import InstallError
+from ..fingerprint import Fingerprint
+from ..installer import checked_word, uv
+
+Swaps = Mapping[str, str | None]  # the version to use for each package, or None to do without it
+_UV_VARIABLES = {"UV_DEFAULT_INDEX": "--index-url", "UV_INDEX_URL": "--index-url", "UV_FIND_LINKS": "--find-links"}
+
+
+class Hybrids:
+    def __init__(self, python: str, bad: Fingerprint, folder: Path, index_options: Sequence[str]) -> None:
+        self.python, self.bad, self.folder, self.index_options = python, bad, folder, index_options
+        self._overlays: dict[tuple[str, str], Path | None] = {}
+        self._releases: dict[str, Future[list[str]]] = {}
+        self._background = ThreadPoolExecutor(1)
+
+    def variables(self, swaps: Swaps) -> dict[str, str] | None:
+        """The environment variables that make the hybrid; None if a release has no wheel."""
+        overlays = [self.overlay(name, version) for name, version in swaps.items() if version]
+        if None in overlays:
+            return None
+        hidden = [word for name, version in swaps.items() if version is None for word in (name, *self.modules(name))]
+        paths = [*([Path(__file__).with_name("hiding")] if hidden else []), *overlays, os.environ.get("PYTHONPATH")]
+        return dict(os.environ) | {
+            "PYTHONPATH": os.pathsep.join(str(path) for path in paths if path),
+            "PATH": os.pathsep.join([os.path.dirname(self.python), os.environ.get("PATH", "")]),
+            "ENVAUDIT_HIDDEN": " ".join(hidden),
+        }
+
+    def overlay(self, name: str, version: str) -> Path | None:
+        if (name, version) not in self._overlays:
+            target = self.folder / f"{checked_word(name)}-{checked_word(version)}"
+            try:
+                options = [
+                    "--python",
+                    self.python,
+                    "--no-deps",
+                    "--only-binary=:all:",
+                    "--target",
+                    target,
+                    *self.index_options,
+                ]
+                uv("pip", "install", *options, f"{name}==={version}")
+                self._overlays[name, version] = target
+            except InstallError as error:
+                if "No solution" not in str(error):
+                    raise
+                self._overlays[name, version] = None
+        return self._overlays[name, version]
+
+    def modules(self, name: str) -> tuple[str, ...]:
+        package = self.bad.packages.get(name)
+        return (package and package.modules) or (name.replace("-", "_"),)
+
+    def releases(self, name: str) -> Future[list[str]]:
+        if name not in self._releases:
+            self._releases[name] = self._background.submit(self._list_releases, name)
+        return self._releases[name]
+
+    def _list_releases(self, name: str) -> list[str]:
+        """Oldest first, those without a wheel too. uv cannot list releases, and pip can."""
+        inherited = [
+            f"{option}={os.environ[variable]}" for variable, option in _UV_VARIABLES.items() if variable in os.environ
+        ]
+        options = [
+            f"--python-version={checked_word(self.bad.python.version)}",
+            "--disable-pip-version-check",
+            *inherited,
+            *self.index_options,
+        ]
+        done = subprocess.run(
+            [sys.executable, "-I", "-m", "pip", "index", "versions", checked_word(name), *options],
+            capture_output=True,
+            text=True,
+        )
+        listed = re.search(r"^Available versions: (.*)", done.stdout, re.MULTILINE)
+        return listed[1].split(", ")[::-1] if listed else []

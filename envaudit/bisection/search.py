@@ -1,0 +1,155 @@
+"""Finds the smallest set of packages that flips a test, and for each the release at which it flips."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from packaging.version import InvalidVersion, Version
+
+from ..findings import Culprit
+from .hybrids import Swaps
+from .trials import Outcome
+
+_SUSPECTS_TRIED_ALONE = 2
+
+
+class Inconclusive(Exception):
+    """The experiment cannot name a package. The message says why."""
+
+
+class Candidate(NamedTuple):
+    good: str | None  # None where it is not installed
+    bad: str | None
+
+
+class Search:
+    """`candidates` come most suspect first. `progress` hears how many trials are done, and about how many are left."""
+
+    def __init__(
+        self,
+        candidates: Mapping[str, Candidate],
+        trial: Callable[[Swaps], Outcome],
+        releases: Callable[[str], list[str]],
+        progress: Callable[[int, int, str], None],
+    ) -> None:
+        self.candidates, self.trial, self.releases, self.progress = candidates, trial, releases, progress
+        self.trials = 0
+        self._left = 10
+        self._outcomes: dict[frozenset[tuple[str, str | None]], Outcome] = {}
+
+    def run(self) -> list[Culprit]:
+        outcome = self._try({})
+        if outcome != "bad":
+            self._confirm({}, outcome)
+            raise Inconclusive(
+                "the bad side is not bad here" if outcome == "good" else "the test cannot run in the bad environment"
+            )
+        to_revert = self._smallest_fix()
+        culprits = [
+            self._boundary(name, self._reverted([other for other in to_revert if other != name])) for name in to_revert
+        ]
+        return culprits + [
+            self._boundary(name, {})
+            for name in self._accomplices(to_revert)
+            if self._try(self._reverted([name])) == "good"
+        ]
+
+    def _smallest_fix(self) -> list[str]:
+        names = list(self.candidates)
+        for name in names[:_SUSPECTS_TRIED_ALONE]:
+            if self._try(self._reverted([name])) == "good":
+                return [name]
+        self._left += 2 * len(names).bit_length()
+        outcome = self._try(self._reverted(names))
+        if outcome == "good":
+            return _minimal(names, lambda some: self._try(self._reverted(some)) == "good")
+        for name in names if outcome == "skip" else ():
+            if self._try(self._reverted([name])) == "good":
+                return [name]
+        self._confirm({}, "bad")
+        is_bad = outcome == "bad"
+        raise Inconclusive(
+            "the good side is not good here: with its packages the test still fails"
+            if is_bad
+            else "no mix of the good side's packages that imports here passes the test"
+        )
+
+    def _accomplices(self, to_revert: list[str]) -> list[str]:
+        """Packages without whose new version the culprits are harmless, so that reverting either is a cure."""
+        others = [name for name in self.candidates if name not in to_revert]
+
+        def is_bad_with(kept: list[str]) -> bool:
+            return self._try(self._reverted([name for name in others if name not in kept])) != "good"
+
+        return [] if is_bad_with([]) else _minimal(others, is_bad_with)
+
+    def _boundary(self, name: str, context: Swaps) -> Culprit:
+        good, bad = self.candidates[name]
+        versions = [good, *(_between(good, bad, self.releases(name)) if good and bad else ()), bad]
+
+        def swaps(index: int) -> Swaps:
+            return {**context, **({} if index == len(versions) - 1 else {name: versions[index]})}
+
+        low, high, skipped = 0, len(versions) - 1, set[int]()
+        while untried := [index for index in range(low + 1, high) if index not in skipped]:
+            self._left = math.ceil(math.log2(len(untried) + 1)) + 3
+            middle = untried[len(untried) // 2]
+            outcome = self._try(swaps(middle))
+            low, high = (middle, high) if outcome == "good" else (low, middle) if outcome == "bad" else (low, high)
+            skipped |= {middle} if outcome == "skip" else set()
+        self._confirm(swaps(low), "good")
+        self._confirm(swaps(high), "bad")
+        last_good, first_bad = versions[low], versions[high]
+        pin = f"{name}=={last_good}" if last_good else f"uninstall {name}"
+        return Culprit(name, last_good, first_bad, tuple(filter(None, versions[low + 1 : high])), pin)
+
+    def _reverted(self, names: Sequence[str]) -> Swaps:
+        return {name: self.candidates[name].good for name in names}
+
+    def _try(self, swaps: Swaps) -> Outcome:
+        key = frozenset(swaps.items())
+        if key not in self._outcomes:
+            self._outcomes[key] = self._run(swaps)
+        return self._outcomes[key]
+
+    def _confirm(self, swaps: Swaps, expected: Outcome) -> None:
+        if (outcome := self._run(swaps)) != expected:
+            raise Inconclusive(
+                f"the test is flaky: {_described(swaps)} was {expected} once and {outcome} the next time"
+            )
+
+    def _run(self, swaps: Swaps) -> Outcome:
+        outcome = self.trial(swaps)
+        self.trials, self._left = self.trials + 1, max(self._left - 1, 0)
+        self.progress(self.trials, self._left, f"{_described(swaps)}: {outcome}")
+        return outcome
+
+
+def _minimal(names: list[str], suffices: Callable[[list[str]], bool], kept: Sequence[str] = ()) -> list[str]:
+    """A part of `names` that suffices along with `kept`, and has nothing to spare. All of them together do suffice."""
+    if len(names) <= 1:
+        return names
+    first, second = names[: len(names) // 2], names[len(names) // 2 :]
+    for half in (first, second):
+        if suffices([*kept, *half]):
+            return _minimal(half, suffices, kept)
+    needed = _minimal(first, suffices, [*kept, *second])
+    return needed + _minimal(second, suffices, [*kept, *needed])
+
+
+def _between(good: str, bad: str, releases: list[str]) -> list[str]:
+    """From the good end to the bad one, which may be the older."""
+    try:
+        low, high = sorted((Version(good), Version(bad)))
+        inside = [release for release in releases if low < Version(release) < high and not Version(release).local]
+    except InvalidVersion:
+        return []
+    inside = [release for release in inside if release not in (low.public, high.public)]
+    return inside if Version(good) < Version(bad) else inside[::-1]
+
+
+def _described(swaps: Swaps) -> str:
+    return (
+        ", ".join(f"{name} {version}" if version else f"no {name}" for name, version in swaps.items())
+        or "the bad environment"
+    )

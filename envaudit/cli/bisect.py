@@ -1,0 +1,78 @@
+import os
+import shlex
+import sys
+from argparse import ArgumentParser, Namespace
+
+from ..bisection.experiment import Bisection, Experiment
+from ..capture import snapshot
+from ..errors import InputError
+from ..fingerprint import load
+from .indexes import add_index_options, index_options
+from .output import add_report_options, deliver, say
+from .target import chosen_python
+
+EXAMPLES = """examples:
+  envaudit bisect good.json bad.json
+  envaudit bisect good.json bad.json --only 'imageio.imread.16bit*'
+  envaudit bisect good.json bad.json -- python -m pytest tests/test_data.py"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "envaudit bisect [options] GOOD BAD [-- COMMAND...]"
+    parser.add_argument("good", metavar="GOOD", help="a fingerprint or a recording of the environment that works")
+    parser.add_argument("bad", metavar="BAD", help="one of the environment that does not")
+    parser.add_argument("--python", metavar="PATH", help="the bad environment (default: the active one)")
+    parser.add_argument(
+        "--only", action="append", default=[], metavar="GLOB", help="test with the drifting probes that have such an id"
+    )
+    parser.add_argument(
+        "--script", metavar="'SCRIPT ARGS'", help="what the recordings ran, if it took arguments or has moved"
+    )
+    parser.add_argument("--yes", "-y", action="store_true", help="do not ask before installing and running")
+    add_index_options(parser)
+    add_report_options(parser)
+    parser.set_defaults(via=None)
+
+
+def run(arguments: Namespace) -> int:
+    bisection = Bisection(load(arguments.good), load(arguments.bad), chosen_python(arguments))
+    bisection.require_bad_side(snapshot(bisection.python, facts_only=True))
+    experiments = _experiments(bisection, arguments)
+    if not experiments:
+        raise InputError("found no drift to bisect; to test something else, give a command after --")
+    say(
+        f"testing {', '.join(experiment.subject for experiment in experiments)} in {bisection.python}, which is not modified"
+    )
+    say("wheels of these packages may be installed into a temporary folder, at either version or any between:")
+    for name, (good, bad) in bisection.candidates.items():
+        say(f"  {name} {good or 'absent'} → {bad or 'absent'}")
+    if not arguments.yes and not _agrees():
+        raise InputError("nothing was installed; pass --yes to go ahead")
+    report = bisection.run(
+        experiments, index_options(arguments), lambda done, left, what: say(f"[{done} done, about {left} left] {what}")
+    )
+    return deliver(report, arguments, [arguments.good, arguments.bad])
+
+
+def _experiments(bisection: Bisection, arguments: Namespace) -> list[Experiment]:
+    if arguments.command:
+        return bisection.with_command(arguments.command)
+    recording = bisection.good.recording and bisection.bad.recording
+    if recording and not arguments.only:
+        is_module = recording.script.startswith("-m ")
+        script = (
+            shlex.split(arguments.script, posix=os.name == "posix")
+            if arguments.script
+            else recording.script.split(" ", is_module)
+        )
+        if not arguments.script and (recording.had_arguments or not (is_module or os.path.isfile(script[0]))):
+            say(f"{recording.script} took arguments or is not here, so the probes stand in for it; --script names it")
+        elif experiments := bisection.with_recording(script):
+            say(f"each trial runs {shlex.join(script)}")
+            return experiments
+    return bisection.with_probes(arguments.only)
+
+
+def _agrees() -> bool:
+    print("go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

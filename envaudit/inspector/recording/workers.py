@@ -1,0 +1,26 @@
+"""A forked worker inherits the wrapped readers. A spawned one must wrap its own before it imports the script."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Callable
+
+from .journal import Journal
+from .patching import ImportWatcher, wrap
+
+_BOOTSTRAP = "with open(path) as stream: exec(eval(stream.readline()))"
+
+
+class _RunsWhenUnpickled:
+    def __init__(self, journal: Journal) -> None:
+        self.scope = {"path": os.path.join(journal.options.folder, "payload"), "extra_arguments": [journal.loader]}
+
+    def __reduce__(self) -> tuple[Callable[..., None], tuple[str, dict[str, Any]]]:
+        return exec, (_BOOTSTRAP, self.scope)
+
+
+def follow_spawned_workers(imports: ImportWatcher, journal: Journal) -> None:
+    def prepare(original: Callable[[str], dict[str, Any]], name: str) -> dict[str, Any]:
+        return {**original(name), "envaudit": _RunsWhenUnpickled(journal)}
+
+    imports.after("multiprocessing.spawn", lambda spawn: wrap(spawn, "get_preparation_data", prepare))

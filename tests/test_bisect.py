@@ -1,0 +1,100 @@
+"""Bisection over real releases, and over made-up ones where no real package behaves so."""
+
+import hashlib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from .command import envaudit, findings, report, write
+from .environments import BARE, Environment, uv
+
+
+def culprits(result):
+    return {culprit["name"]: (culprit["last_good"], culprit["first_bad"]) for culprit in result["culprits"]}
+
+
+def contents(folder):
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return hashlib.sha256(repr([(path, path.stat().st_mtime_ns) for path in files]).encode()).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "only", "expected"),
+    [
+        ("numpy==1.26.0 pillow==10.0.0", "numpy==1.26.4 pillow==11.0.0", "pillow.open.16bit*", {"pillow": ("10.2.0", "10.3.0")}),
+        ("numpy==1.26.0 pandas==1.5.1", "numpy==1.26.4 pandas==2.0.3", "pandas.clean.dummies", {"pandas": ("1.5.3", "2.0.0")}),
+        ("numpy==1.26.4 scipy==1.11.4 scikit-learn==1.4.0", "numpy==1.26.4 scipy==1.11.4 scikit-learn==1.5.2", "sklearn.pca", {"scikit-learn": ("1.4.2", "1.5.0")}),
+        ("numpy==1.26.4 pandas==3.0.0", "numpy==1.26.4 pandas==3.0.0 pyarrow==21.0.0", "pandas.str.*", {"pyarrow": (None, "21.0.0")}),
+    ],
+    ids=["pillow", "pandas", "scikit-learn", "optional"],
+)
+def test_real_changes_are_traced_to_their_release(captured, good, bad, only, expected):
+    good, bad = Environment(good), Environment(bad)
+    pair = captured(good), captured(bad)
+    before = contents(bad.build())
+    assert culprits(report("bisect", *pair, "--python", bad.build(), "--only", only, "--yes", status=0)) == expected
+    assert contents(bad.build()) == before
+
+
+@pytest.fixture
+def made_up(tmp_path):
+    """Three packages, each with releases 1 to 8. Release 4 of `gappy` has no wheel, and release 5 does not import."""
+    Path("wheels").mkdir()
+    for name in ("left", "right", "gappy"):
+        for version in range(1, 9):
+            if (name, version) == ("gappy", 4):
+                write("wheels/made_up_gappy-4.tar.gz", "")
+                continue
+            with zipfile.ZipFile(f"wheels/made_up_{name}-{version}-py3-none-any.whl", "w") as wheel:
+                info = f"made_up_{name}-{version}.dist-info"
+                wheel.writestr(f"made_up_{name}.py", "undefined" if (name, version) == ("gappy", 5) else f"V = {version}")
+                wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: made-up-{name}\nVersion: {version}\n")
+                wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+                wheel.writestr(f"{info}/RECORD", "")
+    write("index/index.html", "")
+    index = ("--index-url", (tmp_path / "index").as_uri(), "--find-links", tmp_path / "wheels")
+    for side, version in (("good", 1), ("bad", 8)):
+        uv("pip", "install", "--python", BARE.create(tmp_path / side), *index, *(f"made-up-{name}=={version}" for name in ("left", "right", "gappy")))
+        envaudit("snapshot", "--python", side, "--facts-only", "-o", f"{side}.json", env={"OMP_NUM_THREADS": version})
+
+    def arguments(is_bad):
+        code = f"import os, sys, made_up_left as left, made_up_right as right, made_up_gappy as gappy; sys.exit({is_bad})"
+        return "bisect", "good.json", "bad.json", "--python", "bad", *index, "--yes", "--", "python", "-c", code
+
+    return arguments
+
+
+@pytest.mark.parametrize("operator", ["and", "or"])
+def test_two_packages_that_interact_are_both_found(made_up, operator):
+    result = report(*made_up(f"left.V >= 3 {operator} right.V >= 7"), status=0)
+    assert culprits(result) == {"made-up-left": ("2", "3"), "made-up-right": ("6", "7")}
+
+
+def test_releases_that_cannot_be_tested_give_an_honest_range(made_up):
+    (culprit,) = report(*made_up("gappy.V >= 5"), status=0)["culprits"]
+    assert (culprit["last_good"], culprit["untested"], culprit["first_bad"], culprit["pin"]) == ("3", ["4", "5"], "6", "made-up-gappy==3")
+
+
+@pytest.mark.parametrize(
+    ("is_bad", "words"),
+    [
+        ("1", "not good here: with its packages the test still fails. What remains: OMP_NUM_THREADS"),
+        ("0", "the bad side is not bad here"),
+        ("not os.path.exists('ran') and not os.mkdir('ran')", "flaky"),
+    ],
+)
+def test_what_packages_cannot_explain_is_said(made_up, is_bad, words):
+    (finding,) = findings(report(*made_up(is_bad), status=3), code="inconclusive")
+    assert words in finding["message"]
+
+
+def test_it_shows_what_it_would_install_and_asks(made_up):
+    arguments = [word for word in made_up("left.V > 1") if word != "--yes"]
+    refused = envaudit(*arguments, input="n\n", status=2).stderr
+    assert "made-up-left 1 → 8" in refused and "done" not in refused
+    assert "done, about" in envaudit(*arguments, input="y\n", status=0).stderr
+
+
+def test_it_refuses_an_environment_that_is_not_the_bad_one(made_up):
+    assert "not the bad environment" in envaudit(*["good" if word == "bad" else word for word in made_up("1")], status=2).stderr

@@ -1,0 +1,153 @@
+"""Recording the user's own script, and the stories that two recordings tell."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from .command import COMMAND, ROOT, envaudit, findings, read, report, suspects, write
+from .environments import BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO, REAL_MODELS, python_in
+
+TRAIN = """
+import os, random, sys
+import numpy as np, torch
+from PIL import Image
+from torch import nn
+
+STORY = os.environ.get("STORY", "")
+
+class Images(torch.utils.data.Dataset):
+    def __len__(self): return 16
+    def __getitem__(self, index):
+        pixels = np.asarray(Image.open(os.path.abspath(f"image{index % 2}.png")), "float32")
+        return torch.tensor(pixels).flatten() / 255, index % 3, os.path.abspath("image.png")
+
+class Root(nn.Module):
+    def forward(self, x): return (x * 0).sqrt() if STORY == "backward" else x
+
+if __name__ == "__main__":
+    if STORY != "unseeded": torch.manual_seed(0)
+    for index in range(2): Image.fromarray(np.arange(256, dtype="uint8").reshape(16, 16) >> index + (STORY == "data")).save(f"image{index}.png")
+    model = nn.Sequential(nn.Linear(256, 64), nn.Dropout(), nn.GELU("tanh" if STORY == "layer" else "none"), Root(), nn.Linear(64, 3))
+    model.train(STORY != "mode")
+    if STORY == "layer": model[2].forward = torch.relu
+    if STORY == "gradient": model[0].weight.register_hook(lambda gradient: gradient * 0)
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.1 if STORY == "rate" else 0.001)
+    start = os.environ.get("START")
+    loader = torch.utils.data.DataLoader(Images(), 4, num_workers=2 * bool(start), multiprocessing_context=start)
+    for step, (x, y, _) in enumerate(batch for _ in range(3) for batch in loader):
+        if STORY == "draws" and step == 1: torch.rand(1)
+        if STORY == "path": x = nn.Identity()(x)
+        if STORY == "nan" and step == 9: model[4].weight.data[0] = float("inf")
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(model(x), y).backward()
+        optimizer.step()
+    print(sys.argv, [parameter.sum().item() for parameter in model.parameters()], torch.rand(1).item())
+"""
+
+
+@pytest.fixture
+def recorded(shared_folder):
+    def record(*options, **variables):
+        path = shared_folder / f"recording-{'-'.join([*options, *variables.values()])}.json"
+        if not path.exists():
+            envaudit("record", "--python", BASE.build(), *options, "-o", path, write("train.py", TRAIN), env=variables, status=0)
+        return path
+
+    return record
+
+
+def test_the_readme_walk_through():
+    script = ROOT / "examples" / "few_shot.py"
+    write("few_shot.py", script.read_text())
+    for name, environment, status in (("good", OLD_IMAGEIO, 0), ("bad", NEW_IMAGEIO, 1)):
+        assert subprocess.run([python_in(environment.build()), "few_shot.py"]).returncode == status
+        assert "stopped the script after 3 steps" in envaudit("record", "--python", environment.build(), "-o", f"{name}.json", "few_shot.py", status=0).stderr
+    result = report("diff", "good.json", "bad.json", status=1)
+    line = next(number for number, text in enumerate(script.read_text().splitlines(), 1) if "imageio.imread" in text)
+    first = result["findings"][0]
+    assert (first["call"], suspects(first)) == (f"imageio.imread at few_shot.py:{line}", ["imageio"])
+    assert len(findings(result, code="version")) == 10
+    (culprit,) = report("bisect", "good.json", "bad.json", "--python", NEW_IMAGEIO.build(), "--yes", status=0)["culprits"]
+    assert (culprit["name"], culprit["last_good"], culprit["first_bad"]) == ("imageio", "2.27.0", "2.28.0")
+
+
+@pytest.mark.parametrize(
+    ("story", "code", "where"),
+    [
+        ("data", "drift", "PIL.Image.open at train.py:11"),
+        ("unseeded", "unseeded", "the initial weights of 0"),
+        ("layer", "drift", "layer 2 (GELU)"),
+        ("mode", "mode", "layer 0 (Linear)"),
+        ("draws", "generator", "PIL.Image.open at train.py:11"),
+        ("path", "path", "layer Identity (Identity)"),
+        ("gradient", "drift", "the gradient of 0"),
+        ("rate", "drift", "the settings of Adam"),
+    ],
+)
+def test_the_diff_leads_with_the_story(recorded, story, code, where):
+    first = report("diff", recorded(), recorded(STORY=story), status=1)["findings"][0]
+    assert (first["code"], first["call"]) == (code, where)
+
+
+def test_one_script_recorded_twice_is_identical(recorded):
+    result = report("diff", recorded(), recorded(STORY="again"), status=0)
+    assert result["verdict"] == "identical" and result["counts"]["recorded"] > 40
+
+
+@pytest.mark.parametrize("start", ["spawn", pytest.param("fork", marks=pytest.mark.skipif(os.name != "posix", reason="no fork"))])
+def test_it_changes_nothing_and_sees_into_workers(recorded, start):
+    variables = {"START": start}
+    plain = subprocess.check_output([python_in(BASE.build()), write("train.py", TRAIN), "--key", "s3cret"], env=os.environ | variables, text=True)
+    done = envaudit("record", "--python", BASE.build(), "--steps", "99", "-o", "whole.json", "train.py", "--key", "s3cret", env=variables, status=0)
+    assert done.stdout == plain and "s3cret" not in Path("whole.json").read_text()
+    first = report("diff", "whole.json", recorded(START=start, STORY="data"), status=1)["findings"][0]
+    assert first["call"] == "PIL.Image.open at train.py:11"
+
+
+@pytest.mark.parametrize(("story", "layer", "words"), [("nan", "4", "going forward from finite inputs, at step 9"), ("backward", "3", "going backward, at step 0")])
+def test_doctor_names_the_first_non_finite_layer_and_step(recorded, story, layer, words):
+    path = recorded("--watch", STORY=story)
+    (finding,) = findings(report("doctor", path, status=1), code="non-finite")
+    assert finding["subject"] == layer and words in finding["message"]
+    assert max(event["step"] for event in read(path)["recording"]["events"]) < 3
+
+
+def test_an_inference_module_is_stopped_and_its_data_cannot_be_read_back():
+    write("serve/__main__.py", "import torch, numpy\nmodel = torch.nn.Linear(3, 2).eval()\nwhile True: model(torch.tensor(numpy.loadtxt(['4242.5 17.25 -3']), dtype=torch.float32))")
+    envaudit("record", "--python", BASE.build(), "-o", "serve.json", "-m", "serve", status=0)
+    recording = read("serve.json")["recording"]
+    assert (recording["steps"], recording["ending"]) == (3, "stopped")
+    assert {value[0] for event in recording["events"] for value in event["values"].values()} == {"blind"}
+    assert "4242.5" not in str(recording)
+
+
+@pytest.mark.parametrize(("code", "ending"), [("1 / 0", "raised ZeroDivisionError"), ("import os; os._exit(7)", "exited with status 7")])
+def test_what_was_recorded_is_kept_when_the_script_fails(code, ending):
+    write("fails.py", f"import numpy\nnumpy.loadtxt(['1 2'])\n{code}")
+    done = envaudit("record", "--python", IMAGES.build(), "-o", "kept.json", "fails.py")
+    recording = read("kept.json")["recording"]
+    assert done.returncode and (recording["ending"], len(recording["events"])) == (ending, 1)
+    assert "_envaudit" not in done.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_what_was_recorded_is_kept_when_it_is_interrupted(how):
+    write("slow.py", "import numpy, time\nnumpy.loadtxt([input()])\nprint('ready', flush=True)\ntime.sleep(99)")
+    with subprocess.Popen([COMMAND, "record", "--python", IMAGES.build(), "-o", "kept.json", "slow.py"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b"1 2\n")
+        assert process.stdout.readline() == b"ready\n"
+        process.send_signal(how)
+    assert process.returncode == 128 + how and len(read("kept.json")["recording"]["events"]) == 1
+
+
+@pytest.mark.parametrize(("model", "layer"), [("resnet", "layer2.1.conv1"), ("bert", "bert.encoder.layer.2.intermediate.dense")])
+def test_real_models_pass_under_other_kernels_and_a_fault_is_placed(model, layer):
+    harmless = {"ATEN_CPU_CAPABILITY": "default", "ONEDNN_MAX_CPU_ISA": "SSE41", "MKL_CBWR": "COMPATIBLE", "OMP_NUM_THREADS": "1"}
+    for name, variables in (("plain", {}), ("harmless", harmless), ("faulty", {"FAULTY_LAYER": layer})):
+        envaudit("record", "--python", REAL_MODELS.build(), "-o", f"{name}.json", ROOT / "tests" / "real_models.py", model, env=variables, status=0)
+    assert report("diff", "plain.json", "harmless.json", status=0)["counts"]["recorded"] > 200
+    assert report("diff", "harmless.json", "faulty.json", status=1)["findings"][0]["layer"] == layer
