@@ -1,11 +1,12 @@
 """What every command that judges returns: findings, ranked, under a verdict."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from msgspec import Struct
 
 from .errors import CheckFailed
+from .fingerprint import Fingerprint
 
 Severity = Literal["error", "warning", "note"]
 Verdict = Literal["identical", "compatible", "drift", "pass", "fail", "proven", "unverified"]
@@ -36,6 +37,7 @@ class Finding(Struct, frozen=True):
     impact: Impact = ""
     fix: str = ""
     known: str = ""  # what the project knows of this change, with its source
+    machines: tuple[str, ...] = ()  # of a fleet
     step: int | None = None  # of a recorded run
     difference: str = ""  # the token by which a waiver names it
     waived: str = ""  # the reason of the waiver that covers it
@@ -53,12 +55,25 @@ class Culprit(Struct, frozen=True):
     pin: str
 
 
+class Group(Struct, frozen=True, omit_defaults=True):
+    """Machines that compute alike, or that a check judged alike."""
+
+    members: tuple[str, ...]
+    shares: tuple[str, ...] = ()  # what they all have, and the usual machines do not
+    verdict: str = ""
+
+
 class Report(Struct, frozen=True):
     verdict: Verdict
     findings: tuple[Finding, ...]
     sides: tuple[str, ...]
     counts: dict[str, int]
     culprits: tuple[Culprit, ...] = ()
+    groups: tuple[Group, ...] = ()
+    evidence: tuple[tuple[str, Fingerprint], ...] = ()  # by name, for the views that draw
+
+    def __repr__(self) -> str:
+        return f"<Report {self.verdict}, {len(self.findings)} findings>"
 
     def exit_status(self, fail_on: Severity = "error") -> int:
         failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
@@ -70,16 +85,22 @@ class Report(Struct, frozen=True):
         """Raise `CheckFailed` unless the command would exit with status 0."""
         if self.exit_status(fail_on):
             first = [finding for finding in self.findings if finding.severity != "note"][:5]
-            lines = [f"  {finding.code}: {finding.call or finding.subject}: {finding.message}" for finding in first]
+            lines = [f"  {listing(f.machines) or f.code}: {f.call or f.subject}: {f.message}" for f in first]
             raise CheckFailed("\n".join([f"envaudit: {self.verdict}", *lines]))
         return self
 
 
+def listing(names: Sequence[str]) -> str:
+    if len(names) > 4:
+        return f"{', '.join(names[:3])} and {len(names) - 3} more"
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """By severity, then cause by cause. A cause is as bad as its worst impact, and then as how often it has that."""
-    groups: dict[tuple[Severity, str], list[Finding]] = {}
+    groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in sorted(findings, key=_weight):
-        groups.setdefault((finding.severity, finding.cause), []).append(finding)
+        groups.setdefault((finding.severity, finding.cause, *finding.machines[:1]), []).append(finding)
 
     def weight(group: list[Finding]) -> tuple[int, int, int]:
         worst = group[0]

@@ -13,7 +13,9 @@ if sys.argv[1] == "resnet":
 else:
     import transformers
 
-    config = transformers.BertConfig(hidden_size=256, num_hidden_layers=4, num_attention_heads=4, intermediate_size=1024, num_labels=10)
+    config = transformers.BertConfig(
+        hidden_size=256, num_hidden_layers=4, num_attention_heads=4, intermediate_size=1024, num_labels=10
+    )
     model, inputs = transformers.BertForSequenceClassification(config), torch.randint(1000, (8, 32))
 
 if "FAULTY_LAYER" in os.environ:

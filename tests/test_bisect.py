@@ -22,10 +22,30 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("good", "bad", "only", "expected"),
     [
-        ("numpy==1.26.0 pillow==10.0.0", "numpy==1.26.4 pillow==11.0.0", "pillow.open.16bit*", {"pillow": ("10.2.0", "10.3.0")}),
-        ("numpy==1.26.0 pandas==1.5.1", "numpy==1.26.4 pandas==2.0.3", "pandas.clean.dummies", {"pandas": ("1.5.3", "2.0.0")}),
-        ("numpy==1.26.4 scipy==1.11.4 scikit-learn==1.4.0", "numpy==1.26.4 scipy==1.11.4 scikit-learn==1.5.2", "sklearn.pca", {"scikit-learn": ("1.4.2", "1.5.0")}),
-        ("numpy==1.26.4 pandas==3.0.0", "numpy==1.26.4 pandas==3.0.0 pyarrow==21.0.0", "pandas.str.*", {"pyarrow": (None, "21.0.0")}),
+        (
+            "numpy==1.26.0 pillow==10.0.0",
+            "numpy==1.26.4 pillow==11.0.0",
+            "pillow.open.16bit*",
+            {"pillow": ("10.2.0", "10.3.0")},
+        ),
+        (
+            "numpy==1.26.0 pandas==1.5.1",
+            "numpy==1.26.4 pandas==2.0.3",
+            "pandas.clean.dummies",
+            {"pandas": ("1.5.3", "2.0.0")},
+        ),
+        (
+            "numpy==1.26.4 scipy==1.11.4 scikit-learn==1.4.0",
+            "numpy==1.26.4 scipy==1.11.4 scikit-learn==1.5.2",
+            "sklearn.pca",
+            {"scikit-learn": ("1.4.2", "1.5.0")},
+        ),
+        (
+            "numpy==1.26.4 pandas==3.0.0",
+            "numpy==1.26.4 pandas==3.0.0 pyarrow==21.0.0",
+            "pandas.str.*",
+            {"pyarrow": (None, "21.0.0")},
+        ),
     ],
     ids=["pillow", "pandas", "scikit-learn", "optional"],
 )
@@ -48,18 +68,29 @@ def made_up(tmp_path):
                 continue
             with zipfile.ZipFile(f"wheels/made_up_{name}-{version}-py3-none-any.whl", "w") as wheel:
                 info = f"made_up_{name}-{version}.dist-info"
-                wheel.writestr(f"made_up_{name}.py", "undefined" if (name, version) == ("gappy", 5) else f"V = {version}")
+                wheel.writestr(
+                    f"made_up_{name}.py", "undefined" if (name, version) == ("gappy", 5) else f"V = {version}"
+                )
                 wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: made-up-{name}\nVersion: {version}\n")
                 wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
                 wheel.writestr(f"{info}/RECORD", "")
     write("index/index.html", "")
     index = ("--index-url", (tmp_path / "index").as_uri(), "--find-links", tmp_path / "wheels")
     for side, version in (("good", 1), ("bad", 8)):
-        uv("pip", "install", "--python", BARE.create(tmp_path / side), *index, *(f"made-up-{name}=={version}" for name in ("left", "right", "gappy")))
+        uv(
+            "pip",
+            "install",
+            "--python",
+            BARE.create(tmp_path / side),
+            *index,
+            *(f"made-up-{name}=={version}" for name in ("left", "right", "gappy")),
+        )
         envaudit("snapshot", "--python", side, "--facts-only", "-o", f"{side}.json", env={"OMP_NUM_THREADS": version})
 
     def arguments(is_bad):
-        code = f"import os, sys, made_up_left as left, made_up_right as right, made_up_gappy as gappy; sys.exit({is_bad})"
+        code = (
+            f"import os, sys, made_up_left as left, made_up_right as right, made_up_gappy as gappy; sys.exit({is_bad})"
+        )
         return "bisect", "good.json", "bad.json", "--python", "bad", *index, "--yes", "--", "python", "-c", code
 
     return arguments
@@ -73,7 +104,12 @@ def test_two_packages_that_interact_are_both_found(made_up, operator):
 
 def test_releases_that_cannot_be_tested_give_an_honest_range(made_up):
     (culprit,) = report(*made_up("gappy.V >= 5"), status=0)["culprits"]
-    assert (culprit["last_good"], culprit["untested"], culprit["first_bad"], culprit["pin"]) == ("3", ["4", "5"], "6", "made-up-gappy==3")
+    assert (culprit["last_good"], culprit["untested"], culprit["first_bad"], culprit["pin"]) == (
+        "3",
+        ["4", "5"],
+        "6",
+        "made-up-gappy==3",
+    )
 
 
 @pytest.mark.parametrize(
@@ -97,4 +133,7 @@ def test_it_shows_what_it_would_install_and_asks(made_up):
 
 
 def test_it_refuses_an_environment_that_is_not_the_bad_one(made_up):
-    assert "not the bad environment" in envaudit(*["good" if word == "bad" else word for word in made_up("1")], status=2).stderr
+    assert (
+        "not the bad environment"
+        in envaudit(*["good" if word == "bad" else word for word in made_up("1")], status=2).stderr
+    )

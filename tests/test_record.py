@@ -53,7 +53,17 @@ def recorded(shared_folder):
     def record(*options, **variables):
         path = shared_folder / f"recording-{'-'.join([*options, *variables.values()])}.json"
         if not path.exists():
-            envaudit("record", "--python", BASE.build(), *options, "-o", path, write("train.py", TRAIN), env=variables, status=0)
+            envaudit(
+                "record",
+                "--python",
+                BASE.build(),
+                *options,
+                "-o",
+                path,
+                write("train.py", TRAIN),
+                env=variables,
+                status=0,
+            )
         return path
 
     return record
@@ -64,24 +74,29 @@ def test_the_readme_walk_through():
     write("few_shot.py", script.read_text())
     for name, environment, status in (("good", OLD_IMAGEIO, 0), ("bad", NEW_IMAGEIO, 1)):
         assert subprocess.run([python_in(environment.build()), "few_shot.py"]).returncode == status
-        assert "stopped the script after 3 steps" in envaudit("record", "--python", environment.build(), "-o", f"{name}.json", "few_shot.py", status=0).stderr
+        assert (
+            "stopped the script after 3 steps"
+            in envaudit("record", "--python", environment.build(), "-o", f"{name}.json", "few_shot.py", status=0).stderr
+        )
     result = report("diff", "good.json", "bad.json", status=1)
     line = next(number for number, text in enumerate(script.read_text().splitlines(), 1) if "imageio.imread" in text)
     first = result["findings"][0]
     assert (first["call"], suspects(first)) == (f"imageio.imread at few_shot.py:{line}", ["imageio"])
     assert len(findings(result, code="version")) == 10
-    (culprit,) = report("bisect", "good.json", "bad.json", "--python", NEW_IMAGEIO.build(), "--yes", status=0)["culprits"]
+    (culprit,) = report("bisect", "good.json", "bad.json", "--python", NEW_IMAGEIO.build(), "--yes", status=0)[
+        "culprits"
+    ]
     assert (culprit["name"], culprit["last_good"], culprit["first_bad"]) == ("imageio", "2.27.0", "2.28.0")
 
 
 @pytest.mark.parametrize(
     ("story", "code", "where"),
     [
-        ("data", "drift", "PIL.Image.open at train.py:11"),
+        ("data", "drift", "PIL.Image.open at train.py:12"),
         ("unseeded", "unseeded", "the initial weights of 0"),
         ("layer", "drift", "layer 2 (GELU)"),
         ("mode", "mode", "layer 0 (Linear)"),
-        ("draws", "generator", "PIL.Image.open at train.py:11"),
+        ("draws", "generator", "layer 0 (Linear)"),
         ("path", "path", "layer Identity (Identity)"),
         ("gradient", "drift", "the gradient of 0"),
         ("rate", "drift", "the settings of Adam"),
@@ -97,17 +112,37 @@ def test_one_script_recorded_twice_is_identical(recorded):
     assert result["verdict"] == "identical" and result["counts"]["recorded"] > 40
 
 
-@pytest.mark.parametrize("start", ["spawn", pytest.param("fork", marks=pytest.mark.skipif(os.name != "posix", reason="no fork"))])
+@pytest.mark.parametrize(
+    "start", ["spawn", pytest.param("fork", marks=pytest.mark.skipif(os.name != "posix", reason="no fork"))]
+)
 def test_it_changes_nothing_and_sees_into_workers(recorded, start):
     variables = {"START": start}
-    plain = subprocess.check_output([python_in(BASE.build()), write("train.py", TRAIN), "--key", "s3cret"], env=os.environ | variables, text=True)
-    done = envaudit("record", "--python", BASE.build(), "--steps", "99", "-o", "whole.json", "train.py", "--key", "s3cret", env=variables, status=0)
+    plain = subprocess.check_output(
+        [python_in(BASE.build()), write("train.py", TRAIN), "--key", "s3cret"], env=os.environ | variables, text=True
+    )
+    done = envaudit(
+        "record",
+        "--python",
+        BASE.build(),
+        "--steps",
+        "99",
+        "-o",
+        "whole.json",
+        "train.py",
+        "--key",
+        "s3cret",
+        env=variables,
+        status=0,
+    )
     assert done.stdout == plain and "s3cret" not in Path("whole.json").read_text()
     first = report("diff", "whole.json", recorded(START=start, STORY="data"), status=1)["findings"][0]
-    assert first["call"] == "PIL.Image.open at train.py:11"
+    assert first["call"] == "PIL.Image.open at train.py:12"
 
 
-@pytest.mark.parametrize(("story", "layer", "words"), [("nan", "4", "going forward from finite inputs, at step 9"), ("backward", "3", "going backward, at step 0")])
+@pytest.mark.parametrize(
+    ("story", "layer", "words"),
+    [("nan", "4", "going forward from finite inputs, at step 9"), ("backward", "3", "going backward, at step 0")],
+)
 def test_doctor_names_the_first_non_finite_layer_and_step(recorded, story, layer, words):
     path = recorded("--watch", STORY=story)
     (finding,) = findings(report("doctor", path, status=1), code="non-finite")
@@ -116,7 +151,10 @@ def test_doctor_names_the_first_non_finite_layer_and_step(recorded, story, layer
 
 
 def test_an_inference_module_is_stopped_and_its_data_cannot_be_read_back():
-    write("serve/__main__.py", "import torch, numpy\nmodel = torch.nn.Linear(3, 2).eval()\nwhile True: model(torch.tensor(numpy.loadtxt(['4242.5 17.25 -3']), dtype=torch.float32))")
+    write(
+        "serve/__main__.py",
+        "import torch, numpy\nmodel = torch.nn.Linear(3, 2).eval()\nwhile True: model(torch.tensor(numpy.loadtxt(['4242.5 17.25 -3']), dtype=torch.float32))",
+    )
     envaudit("record", "--python", BASE.build(), "-o", "serve.json", "-m", "serve", status=0)
     recording = read("serve.json")["recording"]
     assert (recording["steps"], recording["ending"]) == (3, "stopped")
@@ -124,7 +162,9 @@ def test_an_inference_module_is_stopped_and_its_data_cannot_be_read_back():
     assert "4242.5" not in str(recording)
 
 
-@pytest.mark.parametrize(("code", "ending"), [("1 / 0", "raised ZeroDivisionError"), ("import os; os._exit(7)", "exited with status 7")])
+@pytest.mark.parametrize(
+    ("code", "ending"), [("1 / 0", "raised ZeroDivisionError"), ("import os; os._exit(7)", "exited with status 7")]
+)
 def test_what_was_recorded_is_kept_when_the_script_fails(code, ending):
     write("fails.py", f"import numpy\nnumpy.loadtxt(['1 2'])\n{code}")
     done = envaudit("record", "--python", IMAGES.build(), "-o", "kept.json", "fails.py")
@@ -137,17 +177,40 @@ def test_what_was_recorded_is_kept_when_the_script_fails(code, ending):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_what_was_recorded_is_kept_when_it_is_interrupted(how):
     write("slow.py", "import numpy, time\nnumpy.loadtxt([input()])\nprint('ready', flush=True)\ntime.sleep(99)")
-    with subprocess.Popen([COMMAND, "record", "--python", IMAGES.build(), "-o", "kept.json", "slow.py"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+    with subprocess.Popen(
+        [COMMAND, "record", "--python", IMAGES.build(), "-o", "kept.json", "slow.py"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        bufsize=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         process.stdin.write(b"1 2\n")
         assert process.stdout.readline() == b"ready\n"
         process.send_signal(how)
     assert process.returncode == 128 + how and len(read("kept.json")["recording"]["events"]) == 1
 
 
-@pytest.mark.parametrize(("model", "layer"), [("resnet", "layer2.1.conv1"), ("bert", "bert.encoder.layer.2.intermediate.dense")])
+@pytest.mark.parametrize(
+    ("model", "layer"), [("resnet", "layer2.1.conv1"), ("bert", "bert.encoder.layer.2.intermediate.dense")]
+)
 def test_real_models_pass_under_other_kernels_and_a_fault_is_placed(model, layer):
-    harmless = {"ATEN_CPU_CAPABILITY": "default", "ONEDNN_MAX_CPU_ISA": "SSE41", "MKL_CBWR": "COMPATIBLE", "OMP_NUM_THREADS": "1"}
+    harmless = {
+        "ATEN_CPU_CAPABILITY": "default",
+        "ONEDNN_MAX_CPU_ISA": "SSE41",
+        "MKL_CBWR": "COMPATIBLE",
+        "OMP_NUM_THREADS": "1",
+    }
     for name, variables in (("plain", {}), ("harmless", harmless), ("faulty", {"FAULTY_LAYER": layer})):
-        envaudit("record", "--python", REAL_MODELS.build(), "-o", f"{name}.json", ROOT / "tests" / "real_models.py", model, env=variables, status=0)
+        envaudit(
+            "record",
+            "--python",
+            REAL_MODELS.build(),
+            "-o",
+            f"{name}.json",
+            ROOT / "tests" / "real_models.py",
+            model,
+            env=variables,
+            status=0,
+        )
     assert report("diff", "plain.json", "harmless.json", status=0)["counts"]["recorded"] > 200
     assert report("diff", "harmless.json", "faulty.json", status=1)["findings"][0]["layer"] == layer

@@ -80,11 +80,18 @@ class Bisection:
         with tempfile.TemporaryDirectory(prefix="envaudit-hybrids-") as folder:
             hybrids = Hybrids(self.python, self.bad, Path(folder), index_options)
             for experiment in experiments:
-                order = [name for name in dict.fromkeys([*experiment.suspects, *self.candidates]) if name in self.candidates]
+                order = [
+                    name for name in dict.fromkeys([*experiment.suspects, *self.candidates]) if name in self.candidates
+                ]
                 for name in order[:1]:
                     hybrids.releases(name)  # listed while the first trials run
                 trial = _Trial(hybrids, experiment.test, self.candidates)
-                search = Search({name: self.candidates[name] for name in order}, trial, lambda name: hybrids.releases(name).result(), progress)
+                search = Search(
+                    {name: self.candidates[name] for name in order},
+                    trial,
+                    lambda name: hybrids.releases(name).result(),
+                    progress,
+                )
                 try:
                     found = search.run()
                     culprits += [culprit for culprit in found if culprit not in culprits]

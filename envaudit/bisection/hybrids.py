@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import InstallError
 from ..fingerprint import Fingerprint
-from ..installer import checked_word, uv
+from ..installer import checked_word, uv, without_credentials
 
 Swaps = Mapping[str, str | None]  # the version to use for each package, or None to do without it
 _UV_VARIABLES = {"UV_DEFAULT_INDEX": "--index-url", "UV_INDEX_URL": "--index-url", "UV_FIND_LINKS": "--find-links"}
@@ -67,7 +67,7 @@ class Hybrids:
         return self._releases[name]
 
     def _list_releases(self, name: str) -> list[str]:
-        """Oldest first, those without a wheel too. uv cannot list releases, and pip can."""
+        """Those without a wheel too. uv cannot list releases, and pip can."""
         inherited = [
             f"{option}={os.environ[variable]}" for variable, option in _UV_VARIABLES.items() if variable in os.environ
         ]
@@ -83,4 +83,6 @@ class Hybrids:
             text=True,
         )
         listed = re.search(r"^Available versions: (.*)", done.stdout, re.MULTILINE)
-        return listed[1].split(", ")[::-1] if listed else []
+        if listed is None:
+            raise InstallError(f"cannot list the releases of {name}: {without_credentials(done.stderr.strip()[-300:])}")
+        return listed[1].split(", ")

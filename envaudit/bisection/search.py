@@ -139,13 +139,20 @@ def _minimal(names: list[str], suffices: Callable[[list[str]], bool], kept: Sequ
 
 def _between(good: str, bad: str, releases: list[str]) -> list[str]:
     """From the good end to the bad one, which may be the older."""
+    parsed = {release: version for release in (good, bad, *releases) if (version := _parsed(release))}
+    if good not in parsed or bad not in parsed:
+        raise Inconclusive(f"the releases between {good} and {bad} cannot be put in order")
+    low, high = sorted((parsed[good], parsed[bad]))
+    inside = sorted({version: release for release, version in parsed.items() if low < version < high}.items())
+    return [release for _, release in (inside if parsed[good] == low else inside[::-1])]
+
+
+def _parsed(release: str) -> Version | None:
+    """Without its build label. Some very old releases are no versions at all."""
     try:
-        low, high = sorted((Version(good), Version(bad)))
-        inside = [release for release in releases if low < Version(release) < high and not Version(release).local]
+        return Version(release.partition("+")[0])
     except InvalidVersion:
-        return []
-    inside = [release for release in inside if release not in (low.public, high.public)]
-    return inside if Version(good) < Version(bad) else inside[::-1]
+        return None
 
 
 def _described(swaps: Swaps) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from ..capture import snapshot
+from ..capture import Order, inspect
 from ..capture.recording import record
 from ..compare.recordings import Divergence, RunComparison
 from ..compare.results import ResultComparison, Side
@@ -36,7 +36,7 @@ def probe_test(python: str, finding: Finding, good: Fingerprint, bad: Fingerprin
     )
 
     def test(variables: Mapping[str, str]) -> Outcome:
-        hybrid = snapshot(python, only=[probe], deep=is_deep, probes=own, variables=variables, facts=False)
+        hybrid = inspect(Order([probe], deep=is_deep, probes=own, facts=False), python, variables=variables)
         result = hybrid.results.get(device, {}).get(probe)
         if result is None or result.status == "unsupported" or (result.status != "ok" and not fails_on_bad):
             return "skip"

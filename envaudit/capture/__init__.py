@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..errors import CaptureError, InputError
-from ..inspector.child import Child, Spawned, describe_exit
-from ..inspector.plan import Request
-from ..inspector.wire import DATA, DONE, MARK_LENGTH, payload
-from .sources import inspector_sources
+from ..inspector.child import Spawned, describe_exit
+from ..inspector.wire import HEARTBEAT
+from .protocol import DEFAULT_TIMEOUT, Answer, Order
 from .target import command, find_python
 
 if TYPE_CHECKING:
     from ..fingerprint import Fingerprint
+    from ..inspector.child import Inbox
 
-DEFAULT_TIMEOUT = 60.0
-_USER_PROBE = re.compile(r"[\w.]+:[\w.]+")
+__all__ = ["DEFAULT_TIMEOUT", "Order", "inspect", "snapshot"]
 
 
 def snapshot(
@@ -33,78 +31,52 @@ def snapshot(
     deep: bool = False,
     probes: Sequence[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
-    variables: Mapping[str, str] | None = None,
-    facts: bool = True,
     progress: Callable[[str], None] | None = None,
 ) -> Fingerprint:
     """Measure an interpreter or an environment's folder, by default the running one, in processes of its own.
 
-    `variables` replace the inherited environment variables. Without `facts` there are results only.
     `progress` is called with the id of each probe that ends.
     """
-    for name in probes:
-        if not _USER_PROBE.fullmatch(name):
-            raise InputError(f"probe {name!r} is not of the form package.module:function")
-    if not 0 < timeout <= 86400:
-        raise InputError("the timeout must be more than 0 seconds and at most a day")
-    python = os.fspath(python or ("python3" if via else sys.executable))
-    sources = inspector_sources()
-    families = [name.rpartition("/")[2].removesuffix(".py") for name in sorted(sources) if "/probes/" in name]
-    only = [only] if isinstance(only, str) else list(only)
-    request = Request(
-        "facts" if facts_only else "deep" if deep else "default", only, timeout, list(probes), families, facts
-    )
-    start = command(python if via else find_python(python), via)
-    inbox: SimpleQueue[tuple[Child, list[bytes] | None]] = SimpleQueue()
+    python = os.fspath(python or "python3") if via else find_python(os.fspath(python or sys.executable))
+    return inspect(Order(only, facts_only, deep, probes, timeout), python, via, progress=progress)
+
+
+def inspect(
+    order: Order,
+    python: str,
+    via: str | None = None,
+    variables: Mapping[str, str] | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Fingerprint:
+    start, answer = command(python, via), Answer(order, progress)
+    inbox: Inbox = SimpleQueue()
     try:
-        child = Spawned(inbox, start, payload(sources, "main", request), variables)
+        child = Spawned(inbox, start, order.payload, variables)
     except OSError as error:
         raise InputError(f"cannot run {start[0]}: {error.strerror}") from error
     try:
-        from ..fingerprint import from_record  # only now, so that msgspec loads while the target works
-
-        record, finished = _collect(inbox, 3 * request.slow_timeout, progress)
+        import_module("..fingerprint", __name__)  # now, while the target works
+        _listen(inbox, answer)
     finally:
         status = child.stop()
-    if not finished:
-        cause = child.last_words() or describe_exit(status)
-        raise (
-            CaptureError(f"{python} stopped midway: {cause}")
-            if record
-            else InputError(f"cannot audit {python}: {cause}")
-        )
-    fingerprint = from_record({"depth": request.depth, "only": only, **record})
-    results = [item for results in fingerprint.results.values() for item in results.items()]
-    if (
-        only
-        and facts
-        and not (facts_only or probes or any(request.wants(probe) or result.broke for probe, result in results))
-    ):
-        raise InputError(f"no probe of an installed library matches {' or '.join(only)}")
-    return fingerprint
+    if answer.is_complete:
+        return answer.fingerprint()
+    cause = child.last_words() or describe_exit(status)
+    raise (
+        CaptureError(f"{python} stopped midway: {cause}")
+        if answer.record
+        else InputError(f"cannot audit {python}: {cause}")
+    )
 
 
-def _collect(
-    inbox: SimpleQueue[tuple[Child, list[bytes] | None]], patience: float, progress: Callable[[str], None] | None
-) -> tuple[dict[str, Any], bool]:
-    """What arrived, and whether that was all."""
-    record: dict[str, Any] = {}
-    while True:
+def _listen(inbox: Inbox, answer: Answer) -> None:
+    while not answer.is_complete:
+        # Getting there may mean a password or a queue; once it runs, an inspector sends a heartbeat.
+        patience = answer.request.timeout + 5 * HEARTBEAT if answer.record else answer.request.slow_timeout
         try:
             lines = inbox.get(timeout=patience)[1]
         except Empty:
             raise CaptureError(f"the target gave no answer in {patience:g} s") from None
         if lines is None:
-            return record, False
-        for line in lines:
-            if line.startswith(DONE):
-                return record, True
-            if line.startswith(DATA):
-                (*parents, key), value = json.loads(line[MARK_LENGTH:])
-                if value is not None:
-                    branch = record
-                    for parent in parents:
-                        branch = branch.setdefault(parent, {})
-                    branch[key] = value
-                if progress and len(parents) == 2:
-                    progress(key)
+            return
+        answer.hear(lines)

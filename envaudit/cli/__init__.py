@@ -11,6 +11,7 @@ from ..errors import EnvauditError, InputError
 _COMMANDS = {
     "snapshot": "record an environment and what it computes",
     "diff": "compare fingerprints, and name what drifted",
+    "collect": "fingerprint many machines into a folder",
     "doctor": "find what is wrong with one environment",
     "lock": "pin an environment's behaviour and builds in envaudit.lock",
     "check": "fail unless an environment matches its lock",

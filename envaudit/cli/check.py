@@ -9,12 +9,13 @@ from .target import add_target_options, measure
 EXAMPLES = """examples:
   envaudit check
   envaudit check --device cpu --format junit -o envaudit.xml
-  envaudit check server.json"""
+  envaudit check server.json
+  envaudit check fleet/"""
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "file", nargs="?", metavar="FILE", help="a deep fingerprint to judge, in place of a live environment"
+        "files", nargs="*", metavar="FILE|FOLDER", help="deep fingerprints to judge, in place of a live environment"
     )
     add_target_options(parser)
     add_gate_options(parser)
@@ -45,14 +46,18 @@ def run(arguments: Namespace) -> int:
     from ..gate.verdict import judge
     from ..gate.waivers import proposed_waivers
 
-    if arguments.file and (arguments.python or arguments.via or arguments.probe):
+    if arguments.files and (arguments.python or arguments.via or arguments.probe):
         raise InputError("give either a file or a live target, not both")
     lock, policy = load_lock(arguments.lock), policy_at(arguments.policy)
-    live = load(arguments.file) if arguments.file else measure(arguments, user_probes(lock), deep=True)
-    report = judge(
-        lock, live, policy, arguments.device, Path(arguments.file).stem if arguments.file else "this environment"
-    )
+    if not arguments.files:
+        report = judge(lock, measure(arguments, user_probes(lock), deep=True), policy, arguments.device)
+    elif len(arguments.files) > 1 or Path(arguments.files[0]).is_dir():
+        from ..gate.fleet import judge_fleet
+
+        report = judge_fleet(lock, arguments.files, policy, arguments.device)
+    else:
+        report = judge(lock, load(arguments.files[0]), policy, arguments.device, Path(arguments.files[0]).stem)
     if arguments.propose_waivers:
         write(proposed_waivers(report).encode(), None)
         return report.exit_status()
-    return deliver(report, arguments, [arguments.file or "", arguments.lock, arguments.policy or POLICY_FILE])
+    return deliver(report, arguments, [*arguments.files, arguments.lock, arguments.policy or POLICY_FILE])

@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from msgspec.structs import replace
 
-    from ..compare import diff
+    from ..compare.pair import diff_pair
     from ..diagnose import doctor
     from ..fingerprint import save
     from ..gate.lock import load_lock, make_lock, platform_of, user_probes
@@ -61,7 +61,7 @@ def run(arguments: Namespace) -> int:
         return 0
     save(lock, path)
     if previous:
-        show(diff(previous, lock, ("the old lock", "the new one")))
+        show(diff_pair(previous, lock, ("the old lock", "the new one")))
     for device in lock.results.keys() - live.results.keys():
         say(f"kept the results of {device}, which this machine lacks; lock on one that has it to renew them")
     say(f"locked {len(lock.packages)} packages and {sum(map(len, lock.results.values()))} results in {path}")

@@ -2,7 +2,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from .output import say, unused_name, write
-from .target import add_target_options, measure
+from .target import add_depth_options, add_target_options, measure
 
 EXAMPLES = """examples:
   envaudit snapshot -o laptop.json
@@ -14,12 +14,7 @@ _SHOWN = 5
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="default: stdout, or at a terminal a new file")
     add_target_options(parser)
-    parser.add_argument(
-        "--only", action="append", default=[], metavar="GLOB", help="run only the probes with such an id"
-    )
-    depth = parser.add_mutually_exclusive_group()
-    depth.add_argument("--facts-only", action="store_true", help="import no audited library and run no probe")
-    depth.add_argument("--deep", action="store_true", help="add the slow probes, and verify installed files")
+    add_depth_options(parser)
 
 
 def run(arguments: Namespace) -> int:

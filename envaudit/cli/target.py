@@ -29,13 +29,18 @@ def add_target_options(parser: ArgumentParser) -> None:
     )
 
 
+def add_depth_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--only", action="append", default=[], metavar="GLOB", help="run only the probes with such an id"
+    )
+    depth = parser.add_mutually_exclusive_group()
+    depth.add_argument("--facts-only", action="store_true", help="import no audited library and run no probe")
+    depth.add_argument("--deep", action="store_true", help="add the slow probes, and verify installed files")
+
+
 def measure(arguments: Namespace, locked_probes: Sequence[str] = (), **options: Any) -> "Fingerprint":
     python = chosen_python(arguments)
-    probes = list(
-        dict.fromkeys(
-            [*locked_probes, *_listed_probes(getattr(arguments, "policy", None) or POLICY_FILE), *arguments.probe]
-        )
-    )
+    probes = list(dict.fromkeys([*locked_probes, *own_probes(arguments)]))
     with _progress() as progress:
         fingerprint = snapshot(
             python, via=arguments.via, probes=probes, timeout=arguments.timeout, progress=progress, **options
@@ -50,12 +55,14 @@ def chosen_python(arguments: Namespace) -> str:
     return find_python(arguments.python or arguments.default_python or active_python())
 
 
-def _listed_probes(policy: str) -> Sequence[str]:
+def own_probes(arguments: Namespace) -> list[str]:
+    """Those that the policy lists, and those on the command line."""
+    policy = getattr(arguments, "policy", None) or POLICY_FILE
     if not os.path.exists(policy):
-        return ()
+        return list(arguments.probe)
     from ..gate.policy import load_policy
 
-    return load_policy(policy).probes
+    return [*load_policy(policy).probes, *arguments.probe]
 
 
 @contextmanager

@@ -10,8 +10,11 @@ from .results import Side, device_type
 
 def gaps_in_coverage(a: Side, b: Side) -> Iterator[Finding]:
     for side, other in ((a, b), (b, a)):
-        yield from _lone_devices(side, other)
-        yield from _lone_probes(side, other)
+        if other.fingerprint.failure:
+            yield Finding("not-measured", "warning", other.name, f"not measured: {other.fingerprint.failure}")
+        else:
+            yield from _lone_devices(side, other)
+            yield from _lone_probes(side, other)
 
 
 def probed_libraries(fingerprint: Fingerprint) -> set[str]:

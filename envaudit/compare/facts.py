@@ -43,7 +43,7 @@ class Changes:
 
     @cached_property
     def settings(self) -> list[Change]:
-        is_partial = "pasted" in (self.a.depth, self.b.depth)
+        is_partial = self.a.is_partial or self.b.is_partial
         changes = list(_differing("setting", self.a.settings, self.b.settings, absent="" if is_partial else "unset"))
         if self.a.torch_loaded and self.b.torch_loaded:
             changes += _differing("setting", self.a.torch_loaded.settings, self.b.torch_loaded.settings)
@@ -74,16 +74,16 @@ class Changes:
             return None
         if _are_other_versions(a.version, b.version):
             return Change("version", "python", a.version, b.version)
-        traits = [
+        builds = [
             {"abi": side.abi, "builder": side.build or side.compiler, "implementation": side.implementation}
             for side in (a, b)
         ]
-        return _build_change("python", a.version, *traits)
+        return _build_change("python", a.version, *builds)
 
     def _package(self, old: str, name: str) -> Change | None:
         a, b = self.a.packages.get(old), self.b.packages.get(name)
         if a is None or b is None:
-            if (self.a if a is None else self.b).depth == "pasted":
+            if (self.a if a is None else self.b).is_partial:
                 return None
             return Change(
                 "version",
@@ -95,12 +95,31 @@ class Changes:
             return Change("version", name, a.version, b.version)
         if a == b and name != "torch" and old == name and self.a.files.get(old) == self.b.files.get(name):
             return None
-        return _build_change(name, public(b.version), _traits(old, a, self.a), _traits(name, b, self.b))
+        return _build_change(name, public(b.version), _build_traits(old, a, self.a), _build_traits(name, b, self.b))
 
 
 def public(version: str) -> str:
     """2.13.0+cpu and 2.13.0 are two builds of one version."""
     return version.partition("+")[0]
+
+
+def traits(side: Fingerprint) -> dict[str, str]:
+    """What each package, setting and part of the platform is, in a few words."""
+    found = {name: _in_brief(package) for name, package in side.packages.items()}
+    found |= {name: f"{found.get(name, '')} edited" for name, files in side.files.items() if files.damaged}
+    found["python"] = f"{side.python.version} {side.python.build}".strip()
+    return _platform(side) | side.settings | (side.torch_loaded.settings if side.torch_loaded else {}) | found
+
+
+def _in_brief(package: Package) -> str:
+    build = (
+        f"conda build {package.build}"
+        if package.installer == "conda"
+        else ""
+        if "none-any" in package.build
+        else package.build
+    )
+    return " ".join(filter(None, (package.version, build, package.imports_from and f"from {package.imports_from}")))
 
 
 def _are_other_versions(a: str, b: str) -> bool:
@@ -113,32 +132,32 @@ def _are_other_versions(a: str, b: str) -> bool:
     return re.sub(r"(\.0)+$", "", public(a)) != re.sub(r"(\.0)+$", "", public(b))
 
 
-def _traits(name: str, package: Package, side: Fingerprint) -> dict[str, str]:
+def _build_traits(name: str, package: Package, side: Fingerprint) -> dict[str, str]:
     """What tells builds apart. pip and uv install the same wheel, so they do not."""
     source = {"pip": "pip wheel", "uv": "pip wheel", "poetry": "pip wheel", "unknown": ""}.get(
         package.installer, package.installer
     )
-    traits = {"name": name, "source": source, "channel": package.channel}
-    traits["label"] = (
+    found = {"name": name, "source": source, "channel": package.channel}
+    found["label"] = (
         f"+{package.version.partition('+')[2]}"
         if "+" in package.version
         else ""
-        if side.depth == "pasted"
+        if side.is_partial
         else "no local label"
     )
-    traits["build"] = package.build
+    found["build"] = package.build
     if name == "torch" and side.torch_built:
         built = side.torch_built
-        traits["accelerator"] = f"CUDA {built.cuda}" if built.cuda else f"ROCm {built.hip}" if built.hip else "no CUDA"
+        found["accelerator"] = f"CUDA {built.cuda}" if built.cuda else f"ROCm {built.hip}" if built.hip else "no CUDA"
     if name == "torch" and side.torch_loaded:
         loaded = side.torch_loaded
-        traits["blas"] = (
+        found["blas"] = (
             f"MKL {loaded.mkl.partition('-')[0]}" if loaded.mkl else _BLAS_NAMES.get(loaded.blas, loaded.blas)
         )
-        traits["cudnn"] = loaded.cudnn_loaded and f"cuDNN {loaded.cudnn_loaded}"
+        found["cudnn"] = loaded.cudnn_loaded and f"cuDNN {loaded.cudnn_loaded}"
     files = side.files.get(name)
-    traits["files"] = f"files {files.digest[:8]}" if files and not files.damaged else ""
-    return {**traits, "contents": package.digest and f"contents {package.digest}"}
+    found["files"] = f"files {files.digest[:8]}" if files and not files.damaged else ""
+    return {**found, "contents": package.digest and f"contents {package.digest}"}
 
 
 def _build_change(name: str, version: str, a: dict[str, str], b: dict[str, str]) -> Change | None:

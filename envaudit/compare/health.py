@@ -9,6 +9,7 @@ from ..diagnose.installation import installation_faults
 from ..diagnose.recording import recording_faults
 from ..diagnose.results import result_faults
 from ..findings import Finding
+from .neighbours import odd_gpus
 from .results import Side
 
 
@@ -25,14 +26,20 @@ def health(a: Side, b: Side, agreed: set[tuple[str, str]]) -> Iterator[tuple[Fin
         )
         where = "both sides" if shared else b.name if key in faults_b else a.name
         fault = replace(fault, message=f"on {where}, {fault.message}")
-        yield _at_most_a_warning(fault) if shared or unchecked else fault, shared
+        yield _at_most_a_warning(fault) if (shared or unchecked) and fault.code != "odd-gpu" else fault, shared
 
 
 def _faults(side: Side) -> dict[tuple[str, str, str, str], Finding]:
     fingerprint = side.fingerprint
     # A badly installed package fails a comparison through the results that it changes.
     installed = [_at_most_a_warning(fault) for fault in installation_faults(fingerprint)]
-    faults = [*recording_faults(fingerprint), *result_faults(fingerprint), *accelerator_faults(fingerprint), *installed]
+    faults = [
+        *recording_faults(fingerprint),
+        *odd_gpus(fingerprint),
+        *result_faults(fingerprint),
+        *accelerator_faults(fingerprint),
+        *installed,
+    ]
     return {(fault.code, fault.severity, fault.subject, fault.device): fault for fault in faults}
 
 

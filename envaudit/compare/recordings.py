@@ -45,7 +45,7 @@ class RunComparison:
 
     def _first_divergence(self) -> Divergence | None:
         position = 0
-        for a, b in _aligned(self.a, self.b):
+        for a, b in aligned(self.a, self.b):
             event = a or b
             assert event
             position += not event.stream
@@ -157,7 +157,9 @@ class RunComparison:
 
     def _worst_part(self, whole: Event) -> Event:
         """The first module, going backward, whose gradient holds a real share of the difference."""
-        parts_a, parts_b = ([event for event in run.events if event.kind == "gradient" and event.name] for run in (self.a, self.b))
+        parts_a, parts_b = (
+            [event for event in run.events if event.kind == "gradient" and event.name] for run in (self.a, self.b)
+        )
         for a, b in zip(parts_a, parts_b, strict=False):
             difference = self._difference(a, b)
             if (
@@ -201,7 +203,7 @@ class RunComparison:
         )
 
 
-def _aligned(a: Recording, b: Recording) -> Iterator[tuple[Event | None, Event | None]]:
+def aligned(a: Recording, b: Recording) -> Iterator[tuple[Event | None, Event | None]]:
     """Each process's events, in step. How far a worker has read ahead is chance, and a run that was stopped has no end."""
     streams: dict[str, list[Event]] = {}
     for event in reversed(b.events):

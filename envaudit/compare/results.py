@@ -67,7 +67,9 @@ class ResultComparison:
         self.compared.add(probe)
         self._blamed |= {(self.a.name, devices[0], probe), (self.b.name, devices[1], probe)}
         layer, difference = (
-            ("", None) if a is b or a == b else _difference(a, b, lambda dtype: self.limit(probe, dtype, *devices))
+            ("", None)
+            if a is b or a == b
+            else result_difference(a, b, lambda dtype: self.limit(probe, dtype, *devices))
         )
         self.counts["identical" if difference is None else "drift" if difference.impact else "rounding"] += 1
         if difference is None:
@@ -136,7 +138,7 @@ def device_pairs(a: Fingerprint, b: Fingerprint) -> list[tuple[str, str]]:
     return sorted({*from_a, *from_b})
 
 
-def _difference(a: Result, b: Result, limit: Callable[[str], float]) -> tuple[str, Difference | None]:
+def result_difference(a: Result, b: Result, limit: Callable[[str], float]) -> tuple[str, Difference | None]:
     """The part that matters most, and how it differs. In a model that is the first to drift, as the rest follow."""
     if "raised" in (a.status, b.status):
         before, after = (f"raises {side.reason}" if side.status == "raised" else "works" for side in (a, b))

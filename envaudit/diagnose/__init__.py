@@ -22,4 +22,4 @@ def doctor(fingerprint: Fingerprint, name: str = "this environment") -> Report:
     measured = sum(bool(result.values) for results in fingerprint.results.values() for result in results.values())
     failed = any(finding.severity == "error" for finding in findings)
     verdict: Verdict = "fail" if failed else "pass" if measured else "unverified"
-    return Report(verdict, findings, (name,), {"measured": measured})
+    return Report(verdict, findings, (name,), {"measured": measured}, evidence=((name, fingerprint),))

@@ -38,10 +38,15 @@ def reproduce(probe: str, result: Result, device: str) -> str:
 def result_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
     for device, results in fingerprint.results.items():
         for probe, result in results.items():
-            if result.kind == "precision":
-                yield from _reduced_precision(probe, result, device)
-            for gap in _first_beyond_limit(result, device) if result.gaps else ():
-                yield _gap_finding(probe, result, device, gap)
+            if result.gaps or result.kind == "precision":
+                yield from faults_of(probe, result, device)
+
+
+def faults_of(probe: str, result: Result, device: str) -> Iterator[Finding]:
+    if result.kind == "precision":
+        yield from _reduced_precision(probe, result, device)
+    for gap in _first_beyond_limit(result, device):
+        yield _gap_finding(probe, result, device, gap)
 
 
 def is_wrong(result: Result) -> bool:

@@ -1,8 +1,8 @@
 """A fingerprint: what an environment is, and what it computes. An empty or absent fact is unknown."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ..inspector.libraries import LIBRARIES
 from .recording import Recording
@@ -13,6 +13,7 @@ FORMAT = 1
 Status = Literal["ok", "raised", "unsupported", "crashed", "hung"]
 # How a result may be compared: see the table of kinds in docs/verdicts.md.
 Kind = Literal["plain", "golden", "precision", "seeded", "unspecified", "user"]
+Thumbnail = Annotated[str, Meta(pattern=r"^([13]( [0-9a-f]{1,48}){1,16})?\Z")]  # see `inspector.summary.thumbnail`
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -129,6 +130,7 @@ class Result(Record, frozen=True):
     witness: str = ""
     values: dict[str, Value] = {}
     gaps: tuple[Gap, ...] = ()
+    picture: Thumbnail = ""
 
     @property
     def broke(self) -> bool:
@@ -144,6 +146,7 @@ class Fingerprint(Record, frozen=True):
     envaudit: int  # the format's version
     depth: Literal["facts", "default", "deep", "lock", "pasted"]
     only: tuple[str, ...] = ()
+    failure: str = ""  # why a machine of a fleet could not be measured
     remarks: tuple[str, ...] = ()  # where a pasted text contradicts itself
     system: System = System()
     python: Python = Python()
@@ -156,6 +159,11 @@ class Fingerprint(Record, frozen=True):
     libraries: dict[str, Library] = {}
     results: dict[str, dict[str, Result]] = {}  # by device, then by probe id
     recording: Recording | None = None
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether a package or a variable that it does not list may be there all the same."""
+        return self.depth == "pasted" or bool(self.failure)
 
     def package_of(self, library: str) -> str:
         """The name under which the library that starts a probe id is installed here."""

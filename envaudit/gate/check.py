@@ -4,10 +4,13 @@ import os
 from collections.abc import Sequence
 
 from ..capture import DEFAULT_TIMEOUT, snapshot
+from ..compare.fleet import diff_machines
 from ..findings import Report
 from ..fingerprint import Fingerprint, load
 from ..fingerprint.text import FilePath
 from . import LOCK_FILE, POLICY_FILE
+from .distributed import agreed_report
+from .fleet import combined
 from .lock import load_lock, user_probes
 from .policy import Policy, load_policy
 from .verdict import judge
@@ -20,16 +23,33 @@ def check(
     policy: FilePath | None = None,
     python: FilePath | None = None,
     devices: Sequence[str] = (),
+    distributed: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Report:
     """Judge a fingerprint against the lock; without one, measure `python`, by default the running interpreter.
 
-    Call `.enforce()` on the report to stop a job that does not pass.
+    With `distributed`, every rank of a job calls it: each node is judged against the lock or, if the default one does
+    not exist, against the other nodes. Call `.enforce()` on the report to stop a job that does not pass.
     """
+    if distributed and lock == LOCK_FILE and not os.path.exists(lock):
+        return agreed_report(lambda: snapshot(python, timeout=timeout), _compared, 5 * timeout)
     locked, rules = load_lock(lock), policy_at(policy)
-    if fingerprint is None:
-        fingerprint = snapshot(python, deep=True, probes=user_probes(locked), timeout=timeout)
-    return judge(locked, fingerprint if isinstance(fingerprint, Fingerprint) else load(fingerprint), rules, devices)
+
+    def measured() -> Fingerprint:
+        if fingerprint is None:
+            return snapshot(python, deep=True, probes=user_probes(locked), timeout=timeout)
+        return fingerprint if isinstance(fingerprint, Fingerprint) else load(fingerprint)
+
+    def judged(nodes: dict[str, Fingerprint]) -> Report:
+        return combined((name, judge(locked, node, rules, devices, name)) for name, node in nodes.items())
+
+    return agreed_report(measured, judged, 5 * timeout) if distributed else judge(locked, measured(), rules, devices)
+
+
+def _compared(nodes: dict[str, Fingerprint]) -> Report:
+    if len(nodes) == 1 and not any(node.failure for node in nodes.values()):
+        return Report("identical", (), ("the ranks of this one node",), {})
+    return diff_machines((name, node, False) for name, node in nodes.items())
 
 
 def policy_at(path: FilePath | None) -> Policy:

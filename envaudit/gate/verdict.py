@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
-from ..compare import diff
 from ..compare.facts import public
+from ..compare.pair import diff_pair
 from ..compare.results import default_limit, device_type
 from ..findings import Finding, Report, Severity, Verdict, ranked
 from ..fingerprint import Fingerprint
@@ -30,16 +30,18 @@ def judge(
             f"the lock is for {platform_of(lock)}; make another on {platform_of(live)} with `envaudit lock -o FILE`"
         )
         return Report("unverified", (Finding("other-platform", "warning", "lock", message),), (name,), {})
+    if live.failure:
+        return unmeasured(name, live.failure)
     left_out = [device for device in lock.results if devices and device_type(device) not in ("cpu", *devices)]
     lock, live = (_restricted(side, devices) for side in (lock, live))
-    report = diff(
+    report = diff_pair(
         lock,
         live,
         _NAMES,
         lambda probe, dtype, *where: _tolerance(policy, probe, dtype) or default_limit(probe, dtype, *where),
     )
     graded = (_graded(finding, lock, live, policy) for finding in report.findings if _concerns_the_gate(finding))
-    unmeasured = list(_unmeasured(lock, live))
+    lacking = list(_unmeasured(lock, live))
     findings = [
         *graded,
         *_lost_devices(lock, live, policy, devices),
@@ -52,14 +54,18 @@ def judge(
         else finding
         for finding in findings
     ]
-    findings = [*with_waivers(findings, live, policy.waivers), *unmeasured]
+    findings = [*with_waivers(findings, live, policy.waivers), *lacking]
     findings += [
         Finding("not-measured", "warning", device, f"left out by --device, with its {device_type(device)} results")
         for device in left_out
     ]
     failed = any(finding.severity == "error" for finding in findings)
-    verdict: Verdict = "fail" if failed else "unverified" if unmeasured else "pass"
-    return Report(verdict, ranked(findings), (name,), report.counts)
+    verdict: Verdict = "fail" if failed else "unverified" if lacking else "pass"
+    return Report(verdict, ranked(findings), (name,), report.counts, evidence=report.evidence)
+
+
+def unmeasured(name: str, why: str) -> Report:
+    return Report("unverified", (Finding("not-measured", "warning", name, f"not measured: {why}"),), (name,), {})
 
 
 def _restricted(fingerprint: Fingerprint, devices: Sequence[str]) -> Fingerprint:

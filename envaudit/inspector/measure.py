@@ -13,7 +13,7 @@ from .distance import FAR, relative_gap
 from .parts import Part, split
 from .privacy import scrub
 from .probe import Probe, Setup
-from .summary import blind, summarise
+from .summary import blind, summarise, thumbnail
 
 # The ways in which libraries say "not here": that is an absent function, not another result.
 _UNSUPPORTED = re.compile(
@@ -23,6 +23,7 @@ _UNSUPPORTED = re.compile(
     r"|supported devices|unsupported (?:dtype|data ?type|scalar|device|type)",
     re.IGNORECASE,
 )
+_READS_AN_IMAGE = re.compile(r"\w+\.(?:imread|open|imdecode)\.")
 _ABSENT_ATTRIBUTE = re.compile(r"(?!'NoneType').*has no attribute")
 
 
@@ -38,6 +39,8 @@ def run(probe: Probe, setup: Setup) -> dict[str, Any]:
         _exit_if_cuda_is_poisoned(error)
         return {"status": "unsupported" if _is_unsupported(error) else "raised", "reason": describe(error)}
     result: dict[str, Any] = {"values": {name: summarise(part) for name, part in parts.items()}}
+    if _READS_AN_IMAGE.match(probe.id) and "" in parts:
+        result["picture"] = thumbnail(parts[""])
     for against, check in probe.checks.items():
         try:
             expected = split(setup.evaluate(check))

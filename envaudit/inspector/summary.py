@@ -133,3 +133,19 @@ def _groups(count: int) -> list[list[int]]:
     for index, draw in enumerate(shake_128(b"projections").digest(ROUNDS * count)):
         groups[index % ROUNDS * 2 * BUCKETS + draw % (2 * BUCKETS)].append(index // ROUNDS)
     return groups
+
+
+def thumbnail(part: Part) -> str:
+    """The number of channels, then each row, with a hex digit for each channel of a pixel, scaled to the range."""
+    pixels = part.content
+    if isinstance(pixels, str) or len(part.shape) not in (2, 3) or len(pixels) <= FEW or not math.isfinite(sum(pixels)):
+        return ""
+    height, width, depth = (*part.shape, 1)[:3]
+    channels, stride, low = 3 if depth >= 3 else 1, -(-max(height, width) // 8), min(pixels)
+    scale = 15 / ((max(pixels) - low) or 1)
+    starts = ([(y * width + x) * depth for x in range(0, width, stride)] for y in range(0, height, stride))
+    rows = (
+        "".join(f"{round((level - low) * scale):x}" for start in row for level in pixels[start : start + channels])
+        for row in starts
+    )
+    return " ".join([str(channels), *rows])

@@ -10,7 +10,7 @@ from typing import Any, Callable
 from .child import Child, describe_exit
 from .plan import Job, step_key
 from .privacy import scrub
-from .wire import DATA, DONE, MARK_LENGTH, STARTED, Channel
+from .wire import DATA, DONE, HEARTBEAT, MARK_LENGTH, STARTED, Channel
 
 
 class Worker:
@@ -77,12 +77,15 @@ def supervise(
             job = waiting.pop(0)
             running[start(inbox, job)] = Worker(job, patience)
         most_urgent = min(running, key=lambda child: running[child].deadline)
+        left = max(0.0, running[most_urgent].deadline - time.monotonic())
         try:
-            child, lines = inbox.get(timeout=max(0.0, running[most_urgent].deadline - time.monotonic()))
+            child, lines = inbox.get(timeout=min(left, HEARTBEAT))
         except Empty:
-            retire(most_urgent, hung=True)
+            channel.relay([b""])
+            if left <= HEARTBEAT:
+                retire(most_urgent, hung=True)
             continue
         if child in running:
-            channel.relay(running[child].hear(lines or []))
+            channel.relay(running[child].hear(lines or []) or [b""])
             if lines is None or running[child].done:
                 retire(child, hung=False)

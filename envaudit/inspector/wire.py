@@ -15,6 +15,7 @@ import os
 
 BOOTSTRAP = "import sys;exec(eval(sys.stdin.readline()))"
 STARTED, DATA, DONE = b"@envaudit:S", b"@envaudit:D", b"@envaudit:E"
+HEARTBEAT = 2.0  # seconds between blank lines, by which a host tells a slow probe from a lost machine
 MARK_LENGTH = len(DATA)
 
 

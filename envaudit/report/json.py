@@ -1,6 +1,7 @@
 import json
 
 import msgspec
+from msgspec.structs import replace
 
 from ..findings import Report
 
@@ -8,4 +9,6 @@ SCHEMA = 1
 
 
 def render(report: Report, verbose: bool) -> str:
-    return json.dumps({"schema": SCHEMA, **msgspec.to_builtins(report)}, indent=2).replace("##[", "#\\u0023[") + "\n"
+    document = {"schema": SCHEMA, **msgspec.to_builtins(replace(report, evidence=()))}
+    document = {key: value for key, value in document.items() if key != "evidence" and (value or key != "groups")}
+    return json.dumps(document, indent=2).replace("##[", "#\\u0023[") + "\n"  # which a CI runner would obey

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from ..findings import Finding, Report, Severity
+from ..findings import Finding, Report, Severity, listing
 from ..inspector.libraries import AUDITED_PACKAGES
 
 _ROWS = (4, 2)  # for the first section, and for each later one
+_MOST_GROUPS = 12
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _HEADLINES = {
     "identical": "{} are identical in all that was measured",
@@ -60,14 +61,41 @@ def outline(report: Report, verbose: bool) -> Outline:
         _section(group, None if verbose else _ROWS[index > 0], len(report.sides) > 1)
         for index, group in enumerate(groups.values())
     ]
-    headline = _HEADLINES[report.verdict].format(" and ".join(report.sides))
+    headline = _odd_ones(report) or _HEADLINES[report.verdict].format(" and ".join(report.sides))
+    sections += [_groups(report)] if len(report.groups) > 1 else []
     return Outline(report.verdict, printable(headline), sections, printable(_tally(report, verbose)))
+
+
+def _odd_ones(report: Report) -> str:
+    faulted = {finding.machines[0] for finding in report.findings if finding.machines and finding.severity == "error"}
+    odd = [group for group in report.groups[1:] if group.members[0] in faulted]
+    if report.verdict != "drift" or not odd or any(finding.code == "no-majority" for finding in report.findings):
+        return ""
+    names = [name for group in odd for name in group.members]
+    verb, they = ("differs", "it has") if len(names) == 1 else ("differ", "they have")
+    shared = f"; only {they} {odd[0].shares[0]}" if len(odd) == 1 and odd[0].shares else ""
+    return f"{listing(names)} {verb} from the other {report.counts['machines'] - len(names)}{shared}"
+
+
+def _groups(report: Report) -> Section:
+    rows = [
+        (
+            listing(group.members),
+            group.verdict
+            or ", ".join(group.shares)
+            or ("the largest" if not index else "nothing recorded sets it apart"),
+        )
+        for index, group in enumerate(report.groups[:_MOST_GROUPS])
+    ]
+    rest = [("", f"{len(report.groups) - _MOST_GROUPS} more in the JSON")] if len(report.groups) > _MOST_GROUPS else []
+    return Section("note", f"{len(report.groups)} groups of machines", _printable_pairs(rows), rest)
 
 
 def _group_of(finding: Finding) -> tuple[str, ...]:
     if finding.step is not None or finding.code in ("culprit", "inconclusive"):
         return finding.severity, finding.code, finding.subject, finding.message
-    return (finding.severity, finding.cause) if finding.suspects else (finding.severity, "", finding.code)
+    machine = finding.machines[0] if finding.machines and finding.machines != (finding.subject,) else ""
+    return finding.severity, machine, finding.cause, "" if finding.suspects else finding.code
 
 
 def _section(group: list[Finding], most: int | None, is_comparison: bool) -> Section:
@@ -79,6 +107,8 @@ def _section(group: list[Finding], most: int | None, is_comparison: bool) -> Sec
         title, rows = _title(group), [(_label(finding), finding.message) for finding in shown]
     remarks = [("", f"{len(group) - len(shown)} more with -v")] if len(group) > len(shown) else []
     remarks += _remarks(first, is_comparison, is_first=most == _ROWS[0])
+    if first.machines and first.machines != (first.subject,):
+        title = f"on {listing(first.machines)}, {title}"
     return Section(first.severity, printable(title), _printable_pairs(rows), _printable_pairs(remarks))
 
 
@@ -132,6 +162,10 @@ def _printable_pairs(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
 
 def _tally(report: Report, verbose: bool) -> str:
     counts, notes = report.counts, [finding for finding in report.findings if finding.severity == "note"]
+    if "machines" in counts:
+        return f"{counts['machines']} machines compared"
+    if not counts:
+        return ""
     if "trials" in counts:
         return f"{counts['trials']} trials"
     if "measured" in counts:
@@ -143,7 +177,7 @@ def _tally(report: Report, verbose: bool) -> str:
         if counts.get("rounding")
         else []
     )
-    phrases += [f"{counts['recorded']} recorded events agree"] if "recorded" in counts else []
+    phrases += [f"{counts['recorded']} recorded events agree"] if counts.get("recorded") else []
     phrases += [f"{counts['drift']} drift"] if counts.get("drift") else []
     phrases += [f"{counts['unsupported']} not available"] if counts.get("unsupported") else []
     waived = Counter(finding.waived for finding in notes if finding.waived)
@@ -154,10 +188,6 @@ def _tally(report: Report, verbose: bool) -> str:
         key=lambda f: (_TALLIED[f.code], f.subject not in AUDITED_PACKAGES, f.subject),
     )
     others = [
-        _some([finding.subject for finding in group]) for _, group in groupby(tallied, key=lambda f: _TALLIED[f.code])
+        listing([finding.subject for finding in group]) for _, group in groupby(tallied, key=lambda f: _TALLIED[f.code])
     ]
     return ", ".join(phrases) + (f". Also different (-v): {'; '.join(others)}" if others else "")
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names) if len(names) <= 4 else f"{', '.join(names[:3])} and {len(names) - 3} more"

@@ -36,7 +36,8 @@ blur            TF.gaussian_blur(floats, 5)
 to_tensor       T.ToTensor()(Image.open($file))
 to_pil          T.ToPILImage()(floats * 0.77), TF.convert_image_dtype(floats * 0.77, torch.uint8)
 normalize       T.Normalize([0.4, 0.5, 0.6], [0.2, 0.3, 0.25])(floats)
-decode          io.decode_image(torch.tensor(list($file.read()), dtype=torch.uint8))
+decode          io.decode_image(torch.tensor(list($whole_bytes.read()), dtype=torch.uint8))
+decode_as_rgb   io.decode_image(torch.tensor(list($file.read()), dtype=torch.uint8), io.ImageReadMode.RGB)
 nms             ops.nms(boxes, torch.tensor([0.6, 0.9, 0.7, 0.1]), 0.5)
 box_iou         ops.box_iou(boxes, boxes), ops.generalized_box_iou(boxes[:3], boxes[:3]), ops.box_convert(boxes, "xyxy", "cxcywh")
 roi             ops.roi_align(floats[None], [boxes], 2), ops.roi_pool(floats[None], [boxes], 2)
@@ -59,6 +60,8 @@ def probes(target: Target) -> Iterator[Probe]:
         image=each("pil uint8 floats"),
         mode=each("NEAREST BICUBIC"),
         property=each("contrast saturation hue"),
+        # With fewer than 8 bits to a pixel, the default mode returns uninitialised memory.
+        whole_bytes=files("16-bit grey|RGBA|4:2:0|CMYK|rotated JPEG"),
         file=files("^1-bit|16-bit grey|^palette|4:2:0|CMYK|rotated JPEG"),
     )
     for probe in table("torchvision.random", AUGMENTATIONS, "seeded"):

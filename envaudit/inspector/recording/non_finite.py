@@ -61,7 +61,9 @@ class NonFiniteWatcher:
         """One tensor's hooks fire in the order of their making, so the last is that of the layer which consumed it."""
         if gradient is None or self.scales_gradients:
             return
-        if (self._suspect is None and gradient is not self._last_checked and not _is_finite(gradient)) or (self._suspect and self._suspect[0] is gradient):
+        if (self._suspect is None and gradient is not self._last_checked and not _is_finite(gradient)) or (
+            self._suspect and self._suspect[0] is gradient
+        ):
             self._suspect = gradient, name
         self._last_checked = gradient
 

@@ -17,6 +17,7 @@ from ..summary import blind, is_float
 
 MOST_PARTS = 24
 _SMALL, _ROWS, _COLUMNS = 1024, 4, 61  # prime, so that the columns do not line up with a tensor's own
+_BLOCK = 16384
 _LONGEST_READ = 1 << 22  # of an array on the host, which may be a memory map of a whole data set
 _WEIGHT_RMS = 73.9  # of uniform signed bytes
 
@@ -70,9 +71,11 @@ def _tensor_sums(matrix: Any, holds_floats: bool) -> Any:
         matrix = matrix.cpu()
     # On a GPU, a float32 product may be rounded to TF32.
     dtype = torch.float32 if holds_floats and not matrix.is_cuda and matrix.dtype != torch.float64 else torch.float64
-    weights = _tensor_weights(1 << len(matrix).bit_length())[: len(matrix)].to(matrix.device, dtype)
+    weights = _tensor_weights(1 << len(matrix).bit_length())[: len(matrix)]
+    # In blocks, so that neither rounding nor memory grows with the tensor.
+    blocks = zip(weights.split(_BLOCK), matrix.split(_BLOCK))
     with torch.autocast("cpu", enabled=False) if hasattr(torch, "autocast") else nullcontext():
-        return weights.t() @ matrix.to(dtype)
+        return sum((some.to(rows.device, dtype).t() @ rows.to(dtype)).double() for some, rows in blocks)
 
 
 def _array_sums(matrix: Any) -> Any:
