@@ -32,8 +32,17 @@ def fleet(**files):
 @pytest.fixture
 def odd_packages(tmp_path):
     """On PYTHONPATH, these give a node another imageio."""
-    uv("pip", "install", "--python", IMAGES.build(), "--no-deps", "--target", tmp_path / "odd", "imageio==2.27.0")
-    return tmp_path / "odd"
+    uv(
+        "pip",
+        "install",
+        "--python",
+        IMAGES.build(),
+        "--no-deps",
+        "--target",
+        tmp_path / "odd-packages",
+        "imageio==2.27.0",
+    )
+    return tmp_path / "odd-packages"
 
 
 def test_three_that_round_differently_and_one_with_another_build(captured):

@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 
 from ..errors import EnvauditError, InputError
@@ -21,30 +21,35 @@ _COMMANDS = {
     "bisect": "prove which package and release changed a result",
     "explain": "describe a finding's code, or print a script that reproduces a probe",
 }
-_EPILOG = "exit status: 0 passed, 1 findings fail it, 2 wrong usage or unreadable input, 3 could not tell"
+_EPILOG = """examples:
+  envaudit snapshot -o laptop.json          on each machine
+  envaudit diff laptop.json server.json
+
+exit status: 0 passed, 1 findings fail it, 2 wrong usage or unreadable input, 3 could not tell"""
+
+
+def build_parser(commands: Collection[str]) -> argparse.ArgumentParser:
+    """Only `commands` get their options, because that means importing them."""
+    summary = "Find out why PyTorch code gives other results on another machine."
+    plain = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser("envaudit", description=summary, epilog=_EPILOG, formatter_class=plain)
+    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument("--completion", choices=("bash", "zsh", "tcsh"), help="print a shell's completion script")
+    parser.set_defaults(run=None)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary, formatter_class=plain)
+        if name in commands:
+            module = import_module(f".{name}", __name__)
+            subparser.epilog = module.EXAMPLES
+            subparser.set_defaults(run=module.run)
+            module.configure(subparser)
+    return parser
 
 
 def main(argv: Sequence[str] | None = None, default_python: str | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(
-        "envaudit", description="Find out why PyTorch code gives other results on another machine.", epilog=_EPILOG
-    )
-    parser.add_argument("--version", action="version", version=_version() if "--version" in argv[:1] else "")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in _COMMANDS.items():
-        subparser = commands.add_parser(
-            name, help=summary, description=summary, formatter_class=argparse.RawDescriptionHelpFormatter
-        )
-        if name in argv[:1]:
-            module = import_module(f".{name}", __name__)
-            subparser.epilog = module.EXAMPLES
-            subparser.set_defaults(run=module.run, default_python=default_python)
-            module.configure(subparser)
-    # argparse would scatter a command's words over the positional arguments.
-    end = argv.index("--") if "bisect" in argv[:1] and "--" in argv else len(argv)
-    arguments = parser.parse_args(argv[:end], argparse.Namespace(command=argv[end + 1 :]))
     try:
-        status: int = arguments.run(arguments)
+        return _run(sys.argv[1:] if argv is None else argv, default_python)
     except EnvauditError as error:
         from ..report.outline import printable
 
@@ -55,10 +60,22 @@ def main(argv: Sequence[str] | None = None, default_python: str | None = None) -
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would raise again
         return 141
-    return status
 
 
-def _version() -> str:
-    from importlib.metadata import version
-
-    return f"envaudit {version('envaudit-ml')}"
+def _run(argv: Sequence[str], default_python: str | None) -> int:
+    parser = build_parser(argv[:1])
+    # argparse would scatter a command's words over the positional arguments.
+    end = argv.index("--") if "bisect" in argv[:1] and "--" in argv else len(argv)
+    arguments = parser.parse_args(
+        argv[:end], argparse.Namespace(command=argv[end + 1 :], default_python=default_python)
+    )
+    if arguments.run:
+        return int(arguments.run(arguments))
+    if arguments.version:
+        print("envaudit", import_module("importlib.metadata").version("envaudit-ml"))
+    elif arguments.completion:
+        print(import_module("shtab").complete(build_parser(_COMMANDS), arguments.completion))
+    else:
+        parser.print_help(sys.stderr)
+        return 2
+    return 0

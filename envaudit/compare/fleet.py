@@ -10,6 +10,7 @@ from ..findings import Finding, Group, Report, Suspect, Verdict, listing, ranked
 from ..fingerprint import Fingerprint, load
 from ..inspector.libraries import AUDITED_PACKAGES
 from . import census
+from .facts import public
 from .pair import diff_pair
 
 _MOST_GROUPS_EXAMINED = 50
@@ -134,7 +135,7 @@ def _lone_builds(counted: census.Census) -> Iterator[Finding]:
         usual, *others = sorted(holders, key=lambda value: (-len(holders[value]), value))
         for value in others:
             if lone := [name for name in holders[value] if name in agreeing]:
-                is_build = value.split()[0] == usual.split()[0] and subject != "python"
+                is_build = public(value).split()[:1] == public(usual).split()[:1] and subject != "python"
                 message = f"{listing(lone)}: {value}, where most have {usual}; the results agree"
                 yield Finding("build" if is_build else "version", "warning" if is_build else "note", subject, message)
 
