@@ -19,6 +19,7 @@ from tests.environments import (
     BASE,
     CONDA_MKL,
     CUDA_BUILD,
+    CUDA_TORCH,
     DATA_STACK,
     NEW_IMAGEIO,
     OLD_IMAGEIO,
@@ -196,7 +197,13 @@ def large_fleet():
 
 
 def rows():
-    builds = {"small": BASE, "data stack": DATA_STACK, "conda": CONDA_MKL, "CUDA build": CUDA_BUILD}
+    builds = {
+        "small": BASE,
+        "data stack": DATA_STACK,
+        "conda": CONDA_MKL,
+        "CUDA build": CUDA_TORCH,
+        "with torchvision": CUDA_BUILD,
+    }
     for name, environment in builds.items():
         yield from environment_rows(name, lambda environment=environment: with_pip(environment))
     yield from environment_rows("2,000 packages", crowded)

@@ -100,6 +100,7 @@ NEW_IMAGEIO = Environment(
 PIP_TORCH = Environment(f"{TORCH} numpy==2.4.6")
 CONDA_MKL = Environment(conda="pytorch=2.13.0=cpu_mkl* numpy=2.4.6")
 CONDA_OPENBLAS = Environment(conda="pytorch=2.13.0=cpu_generic* numpy=2.4.6 libblas=*=*openblas")
+CUDA_TORCH = Environment("torch==2.14.1 numpy==2.4.6 pillow==11.3.0 imageio==2.37.0")
 CUDA_BUILD = Environment("torch==2.14.1 torchvision==0.29.1 numpy==2.4.6 pillow==11.3.0")
 IMAGES = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.31.1")
 BARE = Environment()

@@ -42,7 +42,9 @@ def record(
     try:
         with tempfile.TemporaryDirectory(prefix="envaudit-", ignore_cleanup_errors=True) as folder:
             start = Path(folder, "payload")
-            start.write_bytes(payload(inspector_sources(), "recording.main", Options(folder, steps, watch, events)))
+            start.write_bytes(
+                payload(inspector_sources("probes"), "recording.main", Options(folder, steps, watch, events))
+            )
             silence = subprocess.DEVNULL if quiet else None
             process = subprocess.Popen(
                 [python, "-c", _BOOTSTRAP, start, *command],

@@ -3,10 +3,11 @@ import os
 from .. import inspector
 
 
-def inspector_sources() -> dict[str, str]:
-    """Each file of the inspector, under the private name that it has in the target."""
+def inspector_sources(*unneeded: str) -> dict[str, str]:
+    """Each file of the inspector, under the private name that it has in the target, but for those folders."""
     root, sources = os.path.dirname(inspector.__file__), {}
-    for folder, _, names in os.walk(root):
+    for folder, folders, names in os.walk(root):
+        folders[:] = set(folders) - {"__pycache__", *unneeded}
         for path in (os.path.join(folder, name) for name in names if name.endswith(".py")):
             with open(path, encoding="utf-8") as file:
                 sources["_envaudit" + path.removeprefix(root).replace(os.sep, "/")] = file.read()

@@ -1,6 +1,7 @@
 """The `envaudit` command. Each subcommand is a module with `configure` and `run`."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Collection, Sequence
@@ -37,8 +38,10 @@ def build_parser(commands: Collection[str]) -> argparse.ArgumentParser:
     parser.add_argument("--completion", choices=("bash", "zsh", "tcsh"), help="print a shell's completion script")
     parser.set_defaults(run=None)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, summary in _COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, description=summary, formatter_class=plain)
+    for name in [name for name in commands if name in _COMMANDS] or _COMMANDS:
+        subparser = subparsers.add_parser(
+            name, help=_COMMANDS[name], description=_COMMANDS[name], formatter_class=plain
+        )
         if name in commands:
             module = import_module(f".{name}", __name__)
             subparser.epilog = module.EXAMPLES
@@ -48,6 +51,7 @@ def build_parser(commands: Collection[str]) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None, default_python: str | None = None) -> int:
+    gc.set_threshold(100_000)  # a command makes many objects and few cycles
     try:
         return _run(sys.argv[1:] if argv is None else argv, default_python)
     except EnvauditError as error:
@@ -60,6 +64,8 @@ def main(argv: Sequence[str] | None = None, default_python: str | None = None) -
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would raise again
         return 141
+    finally:
+        gc.freeze()  # spares the last collection, on the way out
 
 
 def _run(argv: Sequence[str], default_python: str | None) -> int:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     Inbox = SimpleQueue[tuple["Child", list[bytes] | None]]
 
 _PR_SET_PDEATHSIG = 1
-_BATCHING_PAUSE = 0.005  # waking up for every single event would cost more than most probes do
+_BATCHING_PAUSE = 0.002  # waking up for every single event would cost more than most probes do
 
 
 class Child:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import contextmanager
 from importlib import import_module
-from types import FrameType
-from typing import Any
+from types import FrameType, ModuleType
+from typing import Any, Iterator
 
 # Workers share the cores, and OpenMP's default of spinning would starve them.
 _POLITE_THREADS = {"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "4"}
+_META_KERNELS = "torch._meta_registrations"
 
 
 def share_the_cores(urgent: bool) -> None:
@@ -19,8 +21,32 @@ def share_the_cores(urgent: bool) -> None:
         os.nice(3)
 
 
-def import_quickly(module: str) -> None:
-    """torch asks which module each of a hundred frames is in, and `inspect` answers by resolving every module's path."""
+def import_torch_quickly(defer_meta_kernels: bool) -> None:
+    """A third of torch's import registers kernels for meta tensors, which only its compiler runs."""
+    if defer_meta_kernels:
+        sys.modules[_META_KERNELS] = _Deferred(_META_KERNELS)
+    with _quick_frame_lookup():
+        import_module("torch")
+
+
+def finish_torch_import() -> None:
+    if isinstance(sys.modules.get(_META_KERNELS), _Deferred):
+        del sys.modules[_META_KERNELS]
+        with _quick_frame_lookup():
+            import_module(_META_KERNELS)
+
+
+class _Deferred(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        finish_torch_import()
+        return getattr(sys.modules[_META_KERNELS], name)
+
+
+@contextmanager
+def _quick_frame_lookup() -> Iterator[None]:
+    """torch asks which module each of a hundred frames is in, and `inspect` resolves every module's path to answer."""
     import inspect
 
     def module_of(subject: Any, _filename: str | None = None) -> Any:
@@ -30,6 +56,6 @@ def import_quickly(module: str) -> None:
 
     original, inspect.getmodule = inspect.getmodule, module_of  # type: ignore[assignment]
     try:
-        import_module(module)
+        yield
     finally:
         inspect.getmodule = original

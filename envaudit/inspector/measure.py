@@ -11,7 +11,7 @@ from typing import Any, Iterator
 
 from .distance import FAR, relative_gap
 from .parts import Part, split
-from .privacy import scrub
+from .privacy import describe
 from .probe import Probe, Setup
 from .summary import blind, summarise, thumbnail
 
@@ -25,11 +25,6 @@ _UNSUPPORTED = re.compile(
 )
 _READS_AN_IMAGE = re.compile(r"\w+\.(?:imread|open|imdecode)\.")
 _ABSENT_ATTRIBUTE = re.compile(r"(?!'NoneType').*has no attribute")
-
-
-def describe(error: BaseException) -> str:
-    first_line = str(error).strip().partition("\n")[0]
-    return scrub(f"{type(error).__name__}: {first_line}")
 
 
 def run(probe: Probe, setup: Setup) -> dict[str, Any]:

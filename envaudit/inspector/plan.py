@@ -15,6 +15,8 @@ CPU, ACCELERATORS = "cpu", "accelerators"
 FACTS, USER = "", "user"  # two jobs that audit no library
 # Precision is measured under the user's settings, so it runs before any other family makes them strict.
 FIRST_FAMILY = "torch_precision"
+_ON_SCIPY = ("librosa", "sklearn", "scipy", "skimage")
+_SLOW_SCIPY = ("scipy.stats",)
 
 
 class Request(NamedTuple):
@@ -44,6 +46,7 @@ class Job(NamedTuple):
     library: str
     stages: Sequence[Sequence[str]] = ()
     forks: Sequence[Job] = ()
+    preload: Sequence[str] = ()  # modules that several of the forks will import
     share: Sequence[int] = (0, 1)  # this process takes the first of every so many subjects
     tried: Sequence[str] = ()  # steps that an earlier process has dealt with
     fatal: Sequence[str] = ()  # those of them that killed it
@@ -67,11 +70,18 @@ def plan(request: Request, can_fork: bool) -> list[Job]:
         if request.may_want(key) and (request.depth == "deep" or not library.deep_only) and _is_installed(key)
     }
     torch = [_torch_job(jobs.pop("torch"), jobs.pop("torchvision", None), can_fork)] if "torch" in jobs else []
-    on_numpy = [jobs.pop(key) for key in list(jobs) if LIBRARIES[key].on_numpy and can_fork and _is_installed("numpy")]
-    data = [Job("numpy", forks=on_numpy)] if on_numpy else []
+    data = _sharing_imports(jobs) if can_fork and _is_installed("numpy") else []
     user = [Job(USER)] if request.user_probes else []
     everything = [*torch, *data, *[Job(FACTS)] * request.facts, *user, *jobs.values()]
     return everything if can_fork else [part for job in everything for part in (job._replace(forks=()), *job.forks)]
+
+
+def _sharing_imports(jobs: dict[str, Job]) -> list[Job]:
+    """Takes the jobs that build on numpy or SciPy, and has them fork from a process that has imported it."""
+    on_scipy = [key for key in jobs if key in _ON_SCIPY]
+    scipy = [Job("scipy", forks=[jobs.pop(key) for key in on_scipy], preload=_SLOW_SCIPY)] if len(on_scipy) > 1 else []
+    forks = [*scipy, *(jobs.pop(key) for key in list(jobs) if LIBRARIES[key].on_numpy)]
+    return [Job("numpy", forks=forks)] if forks else []
 
 
 def _torch_job(job: Job, torchvision: Job | None, can_fork: bool) -> Job:

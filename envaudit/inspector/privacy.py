@@ -46,6 +46,11 @@ def scrub(text: str) -> str:
     return _anonymous(_OPAQUE.sub("<id>", text))[:240]
 
 
+def describe(error: BaseException) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return scrub(f"{type(error).__name__}: {first_line}")
+
+
 def _anonymous(text: str) -> str:
     for name in _identities():
         text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", "<name>", text, flags=re.IGNORECASE)

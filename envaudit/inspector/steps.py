@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
+from functools import partial
 from importlib import import_module
 from typing import Any, Callable
 
-from . import measure
 from .facts.distributions import third_party_modules
-from .facts.native import loaded_libraries
-from .haste import import_quickly, share_the_cores
 from .libraries import LIBRARIES
 from .plan import ACCELERATORS, CPU, FACTS, FIRST_FAMILY, USER, Job, Request, step_key
-from .privacy import place
-from .probe import Setup, Target
+from .privacy import describe, place
 from .wire import DATA, STARTED, Channel
 
 
@@ -34,6 +31,8 @@ class Steps:
         elif self.job.library == USER:
             self.run_user_probes()
         elif self.import_library():
+            for module in self.job.preload:
+                self.shortcut(module, partial(import_module, module))
             for family, where in self.job.stages:
                 for device in self.find_accelerators() if where == ACCELERATORS else [where]:
                     self.run_family(family, device)
@@ -57,7 +56,7 @@ class Steps:
             try:
                 value = gather()
             except Exception as error:
-                return {"status": "crashed", "reason": measure.describe(error)}
+                return {"status": "crashed", "reason": describe(error)}
             self.channel.send(DATA, [name], value)
             return {}
 
@@ -73,20 +72,35 @@ class Steps:
                 self.fact(name, import_module(f".facts.{module}", __package__).__dict__[name])
 
     def import_library(self) -> bool:
+        from .haste import finish_torch_import, import_torch_quickly, share_the_cores
+
         key, module = self.job.library, LIBRARIES[self.job.library].module
         path = ["results", "cpu", f"{key}.import"]
         share_the_cores(urgent=key == "torch")
+        if key == "torchvision":
+            self.shortcut("torchvision", finish_torch_import)
+        elif key == "torch" and "torch" not in sys.modules:
+            self.shortcut("torch", lambda: import_torch_quickly(defer_meta_kernels=self.request.depth != "deep"))
 
         def work() -> dict[str, Any]:
             try:
-                import_quickly(module)
+                import_module(module)
             except BaseException as error:
                 self.fatal.add(step_key(path))
-                return {"status": "crashed", "reason": measure.describe(error)}
+                return {"status": "crashed", "reason": describe(error)}
             return {"status": "ok"}
 
         self.step(path, {"call": f"import {module}"}, self.request.slow_timeout, work)
         return step_key(path) not in self.fatal and work()["status"] == "ok"
+
+    def shortcut(self, name: str, work: Callable[[], object]) -> None:
+        """Work that only saves time. Its failure is no result: the process ends, and the next does without."""
+
+        def attempt() -> dict[str, Any]:
+            work()
+            return {}
+
+        self.step(["shortcuts", name], {}, self.request.slow_timeout, attempt)
 
     def find_accelerators(self) -> list[str]:
         from .facts import torch_loaded
@@ -97,6 +111,8 @@ class Steps:
         return self.accelerators
 
     def record_loaded(self) -> None:
+        from .facts.native import loaded_libraries
+
         if self.job.library == "torch" and self.accelerators is None:
             return  # the process that opened the accelerators has the full picture
         module = sys.modules[LIBRARIES[self.job.library].module.split(".")[0]]
@@ -110,6 +126,9 @@ class Steps:
         self.channel.send(DATA, ["libraries", self.job.library], loaded)
 
     def run_family(self, family: str, device: str) -> None:
+        from . import measure
+        from .probe import Setup, Target
+
         module = import_module(f".probes.{family}", __package__)
         setup = Setup(module.SETUP)
         if self.job.library == "torch" and family != FIRST_FAMILY:
@@ -123,11 +142,13 @@ class Steps:
             turn = subjects.setdefault(".".join(probe.id.split(".")[:3]), len(subjects))
             if turn % lanes == lane and self.request.wants(probe.id):
                 path = ["results", device, probe.id]
-                self.step(path, probe.header(), self.request.timeout, lambda: measure.run(probe, setup))  # noqa: B023
+                self.step(path, probe.header(), self.request.timeout, partial(measure.run, probe, setup))
 
     def run_user_probes(self) -> None:
+        from . import measure
+
         sys.path.append(os.getcwd())  # last, so that the project's own modules are found but shadow nothing
         for name in self.request.user_probes:
             path, header = ["results", "cpu", f"user.{name}"], {"call": f"{name}()", "kind": "user"}
-            self.step(path, header, self.request.slow_timeout, lambda: measure.run_user_probe(name))  # noqa: B023
+            self.step(path, header, self.request.slow_timeout, partial(measure.run_user_probe, name))
         self.channel.send(DATA, ["libraries", USER], {"imports": third_party_modules()})

@@ -8,10 +8,10 @@ from functools import lru_cache
 from typing import Container, NamedTuple
 
 from ..privacy import scrub
-from .files import list_folder, read_text
+from .files import list_folder, read_bytes
 
-_METADATA_FOLDER = re.compile(r'site-packages(?:/|\\\\)([^/\\"]+\.(?:dist|egg)-info)')
-_CHANNEL = re.compile(r'"channel":\s*"([^"]*)"')
+_METADATA_END = re.compile(rb'-info(?=(?:/METADATA|/PKG-INFO)?")')
+_CHANNEL = re.compile(rb'"channel":\s*"([^"]*)"')
 _SUBDIR = re.compile(r"/(?:noarch|(?:linux|osx|win)-\w+)/?$")
 
 
@@ -43,11 +43,14 @@ def key(name: str, distributions: Container[str]) -> str:
 
 def details(package: CondaPackage) -> Details:
     """Searches the record, since parsing the megabytes that list its files would take several times as long."""
-    text = read_text(package.record)
+    text = read_bytes(package.record)
     channel = _CHANNEL.search(text)
-    return Details(channel_name(channel.group(1) if channel else ""), set(_METADATA_FOLDER.findall(text)))
+    paths = (text[text.rfind(b'"', 0, end.start()) + 1 : end.end()].decode() for end in _METADATA_END.finditer(text))
+    folders = {path.rpartition("/")[2] for path in paths if path.rpartition("/")[0].endswith("site-packages")}
+    return Details(channel_name(channel.group(1).decode() if channel else ""), folders)
 
 
+@lru_cache(maxsize=None)
 def channel_name(address: str) -> str:
     """Only the last word of an address, which leaves out the host, credentials and any `/t/TOKEN`."""
     if address.startswith(("file:", "/")):

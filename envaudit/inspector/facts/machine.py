@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 import platform
 import re
-import subprocess
 import sys
 from contextlib import suppress
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -58,6 +56,8 @@ def _linux() -> dict[str, object]:
 
 
 def _macos() -> dict[str, object]:
+    import subprocess
+
     names = ["machdep.cpu.brand_string", *(f"hw.optional.{feature}" for feature in _MACOS_FEATURES)]
     answer = subprocess.run(["/usr/sbin/sysctl", *names], capture_output=True, text=True).stdout
     return {
@@ -69,6 +69,8 @@ def _macos() -> dict[str, object]:
 
 
 def _windows() -> dict[str, object]:
+    import ctypes
+
     is_present = vars(ctypes)["windll"].kernel32.IsProcessorFeaturePresent
     return {
         "release": f"Windows {platform.release()}",

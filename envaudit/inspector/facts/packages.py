@@ -17,8 +17,6 @@ from .distributions import Distribution, find_all, normalise
 from .files import list_folder
 
 _TOP_LEVEL = re.compile(r"^([A-Za-z_]\w*)(?:/__init__\.py|\.py|\.[\w.-]*(?:so|pyd)),", re.MULTILINE)
-# Scripts hold the interpreter's path, and installers each write their own metadata.
-_SHIPPED_FILE = re.compile(r"^(?!\.\./|bin/|[^/]+\.dist-info/)[^\n]+,sha256=[^\n]+", re.MULTILINE)
 _INSTALLERS = {"pip": "pip", "uv": "uv", "conda": "conda", "debian": "system", "rpm": "system", "dpkg": "system"}
 
 
@@ -71,9 +69,17 @@ def _describe(copies: list[Distribution], conda_record: dict[str, Any], conda_fo
     if installer not in ("conda", "editable"):
         record["from_source"] = bool(re.search('"(?:vcs|dir)_info"', first.read("direct_url.json")))
     if first.name in AUDITED_PACKAGES and installer != "conda":
-        shipped = sorted(_SHIPPED_FILE.findall(first.read("RECORD")))
-        record["digest"] = blake2b("\n".join(shipped).encode(), digest_size=6).hexdigest() if shipped else ""
+        record["digest"] = _shipped_digest(first)
     return record
+
+
+def _shipped_digest(distribution: Distribution) -> str:
+    """Scripts hold the interpreter's path, and installers each write their own metadata and bytecode."""
+    own = ("../", "bin/", os.path.basename(distribution.metadata))
+    shipped = sorted(
+        row for row in distribution.read("RECORD").splitlines() if row[-1:] != "," and not row.startswith(own)
+    )
+    return blake2b("\n".join(shipped).encode(), digest_size=6).hexdigest() if shipped else ""
 
 
 def _installer(distribution: Distribution) -> str:
@@ -89,8 +95,10 @@ def _modules(distribution: Distribution) -> list[str]:
     """Its top-level modules, the main one first."""
     if distribution.name in AUDITED_PACKAGES:
         return [LIBRARIES[AUDITED_PACKAGES[distribution.name]].module.split(".")[0]]
-    names = distribution.read("top_level.txt").split() or _TOP_LEVEL.findall(distribution.read("RECORD"))
     own = distribution.name.replace("-", "_")
+    if own in list_folder(distribution.folder):
+        return [own]
+    names = distribution.read("top_level.txt").split() or _TOP_LEVEL.findall(distribution.read("RECORD"))
     public = sorted(
         {name for name in names if name.isidentifier() and not name.startswith(("_", "test", "doc", "example"))}
     )

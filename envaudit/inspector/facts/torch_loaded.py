@@ -9,8 +9,7 @@ from typing import Any
 
 import torch
 
-from ..measure import describe
-from ..privacy import scrub
+from ..privacy import describe, scrub
 
 _SETTINGS = """
     get_default_dtype() get_num_threads() are_deterministic_algorithms_enabled() is_grad_enabled()

@@ -11,7 +11,7 @@ THREADED = True
 MODELS = "mlp siamese residual lstm gru text_cnn transformer"
 SETUP = (
     TORCH_SETUP
-    + "".join(f"from .golden import {name}\n" for name in f"{MODELS} layers_and_gradients adam_update learns".split())
+    + "".join(f"from .golden import {name}\n" for name in f"{MODELS} layers_and_gradients".split())
     + """
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 batch = make(129, 40)
@@ -64,17 +64,12 @@ IDENTITIES = [
 
 def probes(target: Target) -> Iterator[Probe]:
     checks = (FLOAT64, REPEAT)
-    yield from in_dtypes(_for_each_model("torch.model", "layers_and_gradients", "{} model"), target, checks=checks)
-    # Adam is unstable in the 16-bit dtypes, which is why mixed precision keeps its weights in float32.
-    steps = _for_each_model("torch.steps", "adam_update", "3 Adam steps of the {} model")
-    yield from in_dtypes(steps, target, ["float32"], checks=[FLOAT64])
-    training = agreeing("torch.training.text_cnn", "learns(make)", "a model that learns", "True", "golden")
-    yield from in_dtypes([training._replace(call="training the text_cnn model")], target, ["float32"])
+    yield from in_dtypes(for_each_model("torch.model", "layers_and_gradients", "{} model"), target, checks=checks)
     yield from in_dtypes(table("torch.kernel", KERNELS, "golden"), target, ["float32"], checks=checks)
     yield from in_dtypes(IDENTITIES, target)
 
 
-def _for_each_model(prefix: str, function: str, label: str) -> list[Probe]:
+def for_each_model(prefix: str, function: str, label: str) -> list[Probe]:
     return [
         Probe(f"{prefix}.{model}", label.format(model), Run(f"{function}({model}, make)"), "golden")
         for model in MODELS.split()

@@ -77,7 +77,7 @@ clip_nan        (weight / make.of([1, 1, 0, 1, 1, 1])).sum().backward(); nn.util
 state_keys      list(nn.Sequential(nn.BatchNorm1d(2), nn.utils.weight_norm(nn.Linear(2, 2))).state_dict())
 partial_state   norm = with_gradient(nn.BatchNorm2d(2)); missing = norm.load_state_dict({"bias": w[0, :, 0, 0]}, strict=False).missing_keys; missing, norm.state_dict()
 pad_sequence    nn.utils.rnn.pad_sequence([x[0, 0, :2], x[0, 1]])
-spectral_norm   torch.manual_seed(7); layer = nn.utils.spectral_norm(nn.Linear(4, 2)); layer.weight_orig.data = x[0, 0, :2].cpu(); [layer(x.cpu()) for _ in range(30)]; layer.weight
+spectral_norm   layer = nn.utils.spectral_norm(nn.Linear(4, 2)); layer.weight_u.fill_(0.5); layer.weight_orig.data = x[0, 0, :2].cpu(); [layer(x.cpu()) for _ in range(3)]; layer.weight
 collate         next(iter(data.DataLoader([{"number": 0.5, "whole": 1, "flag": True, "text": "a", "pair": (1, 2)}] * 3, batch_size=2)))
 collate_kinds   type(next(iter(data.DataLoader([$sample] * 2, batch_size=2)))).__name__
 last_batch      [len(batch) for batch in data.DataLoader(range(7), batch_size=3)]
