@@ -22,6 +22,7 @@ class Suspect(Struct, frozen=True):
     name: str
     why: str
     change: str = ""
+    is_guess: bool = False  # it differs and could matter, but no result points at it
 
 
 class Finding(Struct, frozen=True):

@@ -104,17 +104,15 @@ def _examined(group: census.Group, groups: list[census.Group]) -> tuple[Report, 
         if finding.severity != "note" and (group is usual or not finding.message.startswith("on both sides"))
     ]
     causes = [finding.cause for finding in ranked(findings) if finding.cause in alone]
-    telling = dict.fromkeys(
-        [*causes, *(subject for subject in sorted(alone) if subject in AUDITED_PACKAGES or subject == "gpu")]
-        or sorted(alone)
-    )
+    notable = [subject for subject in sorted(alone) if subject in AUDITED_PACKAGES or subject == "gpu"]
+    telling = dict.fromkeys(causes or notable or sorted(alone))
     return replace(report, findings=tuple(findings)), [f"{subject} {alone[subject]}" for subject in telling][:3]
 
 
 def _by_what_they_share(suspects: tuple[Suspect, ...], alone: dict[str, str], others: int) -> tuple[Suspect, ...]:
     """What also occurs among the usual machines did them no harm."""
-    why = f"the {others} that it was compared with have another" if others > 1 else ""
-    first = [replace(suspect, why=why or suspect.why) for suspect in suspects if suspect.name in alone]
+    also = f"; none of the {others} usual machines has it" if others > 1 else ""
+    first = [replace(suspect, why=suspect.why + also) for suspect in suspects if suspect.name in alone]
     return tuple(first) or suspects
 
 

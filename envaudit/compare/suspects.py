@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import cache
 
+from msgspec.structs import replace
+
 from ..findings import Suspect
 from ..fingerprint import Fingerprint, Result
 from ..inspector.libraries import AUDITED_PACKAGES, LIBRARIES
@@ -149,8 +151,8 @@ class Evidence:
 
 def _strongest(leads: list[Lead]) -> tuple[Suspect, ...]:
     best: dict[str, Suspect] = {}
-    for _, suspect in sorted(leads, key=lambda lead: lead[0]):
-        best.setdefault(suspect.name, suspect)
+    for strength, suspect in sorted(leads, key=lambda lead: lead[0]):
+        best.setdefault(suspect.name, replace(suspect, is_guess=strength > Strength.OPTIONAL_PACKAGE))
     return tuple(best.values())[:_MOST]
 
 

@@ -117,6 +117,8 @@ def _title(group: list[Finding]) -> str:
     results = f"{count} result{'s' * (count > 1)}"
     if first.step is not None:
         return f"the recorded runs {'part' if first.severity != 'note' else 'differ by rounding'} at step {first.step}"
+    if first.suspects and first.suspects[0].is_guess:
+        return f"{first.code} in {results}, perhaps from {first.cause} {first.suspects[0].change}".strip()
     if first.suspects:
         return " ".join(filter(None, (first.cause, first.suspects[0].change, f"changes {results}")))
     return f"{first.code} in {results}" if first.call else f"{first.code} ({len(group)})"
@@ -126,7 +128,7 @@ def _remarks(first: Finding, is_comparison: bool, is_first: bool) -> Iterator[tu
     if first.suspects:
         others = ", ".join(suspect.name for suspect in first.suspects[1:])
         yield (
-            f"why {first.cause}{f' {first.suspects[0].change}' * (first.step is not None)}".strip(),
+            f"{'a guess,' if first.suspects[0].is_guess else 'why'} {first.cause}{f' {first.suspects[0].change}' * (first.step is not None)}".strip(),
             first.suspects[0].why + (f"; less likely: {others}" if others else ""),
         )
     elif is_comparison and first.code == "drift":
@@ -134,7 +136,10 @@ def _remarks(first: Finding, is_comparison: bool, is_first: bool) -> Iterator[tu
     if first.known and first.code != "known-change":
         yield "known", first.known
     is_generic = first.suspects and not first.known and first.code in ("drift", "wrong-result", "crash")
-    steps = [f"make {first.cause} the same on both sides" if is_generic else "", first.fix]
+    steps = [
+        f"make {first.cause} the same on both sides" if is_generic and first.cause != "the machine" else "",
+        first.fix,
+    ]
     if any(steps):
         yield "next", ", or ".join(filter(None, steps))
     if is_first and is_comparison and first.suspects and first.suspects[0].change[:1].isdigit():

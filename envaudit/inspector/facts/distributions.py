@@ -34,7 +34,7 @@ class Distribution(NamedTuple):
 
 
 def normalise(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return re.sub(r"[-_.]+", "-", name).strip("-").lower()
 
 
 @lru_cache(maxsize=None)
