@@ -47,7 +47,7 @@ def measured(environment, deep):
 
 
 def score(pair, deep):
-    """Yields (group, outcome, what). Known changes play no part: they never create or rank a measured error's suspect."""
+    """Yields (group, outcome, what). Known changes only explain, so this scores measurement alone."""
     sides = [measured(pair.environment(side), deep) for side in pair.sides]
     report = envaudit.diff(*sides)
     errors = [finding for finding in report.findings if finding.severity == "error"]

@@ -169,7 +169,7 @@ def bisection():
 
 
 def made_up_fleet(size):
-    """Machines with three kinds of rounding, facts that are all different, and one in a hundred with another imageio."""
+    """Three kinds of rounding, facts that all differ, and one machine in a hundred with another imageio."""
     folder = Path(f"fleet{size}")
     if not folder.exists():
         folder.mkdir()

@@ -134,10 +134,12 @@ def sshd(tmp_path):
         with open(tmp_path / "authorized", "a") as authorized, open("ssh_config", "a") as config:
             authorized.write(f'command="{prefix} sh -c \\"exec $SSH_ORIGINAL_COMMAND\\"" {key(name)}')
             config.write(
-                f"Host {name}\n HostName 127.0.0.1\n Port {host_port}\n User {getpass.getuser()}\n IdentityFile {tmp_path / name}\n"
+                f"Host {name}\n HostName 127.0.0.1\n Port {host_port}\n"
+                f" User {getpass.getuser()}\n IdentityFile {tmp_path / name}\n"
             )
             config.write(
-                f" IdentitiesOnly yes\n BatchMode yes\n StrictHostKeyChecking no\n UserKnownHostsFile {tmp_path / 'known'}\n"
+                " IdentitiesOnly yes\n BatchMode yes\n StrictHostKeyChecking no\n"
+                f" UserKnownHostsFile {tmp_path / 'known'}\n"
             )
 
     key("host")
@@ -162,7 +164,8 @@ def test_collecting_over_ssh(sshd, odd_packages, tmp_path):
     write("dies/yaml.py", "import os, signal\nos.kill(os.getppid(), signal.SIGKILL)")
     write(
         "hangs/yaml.py",
-        "import os, signal, time\nparent = os.getppid()\nos.kill(parent, signal.SIGSTOP)\ntime.sleep(25)\nos.kill(parent, signal.SIGKILL)",
+        "import os, signal, time\nparent = os.getppid()\nos.kill(parent, signal.SIGSTOP)\n"
+        "time.sleep(25)\nos.kill(parent, signal.SIGKILL)",
     )
     for name in ("a", "b", "c"):
         sshd(name)

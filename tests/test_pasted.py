@@ -29,14 +29,25 @@ Versions of relevant libraries:
 """
 LISTS = {
     "freeze": "ImageIO==2.31.1\nnumpy @ file:///home/conda/feedstock_root/build_artifacts/numpy_1/work\n-e ./mine\n",
-    "requirements": "-c cons.txt\nimageio[ffmpeg] == 2.31.1 ; python_version > '3' and os_name == 'posix' \\\n  --hash=sha256:ab\nsix>=1  # any\n",
+    "requirements": (
+        "-c cons.txt\nimageio[ffmpeg] == 2.31.1 ; python_version > '3' and os_name == 'posix' \\\n"
+        "  --hash=sha256:ab\nsix>=1  # any\n"
+    ),
     "wheel": "imageio @ https://example.org/imageio-2.31.1-py3-none-any.whl#sha256=ab\n",
-    "pip list": "Package Version Editable project location\n------- -------\nimageio 2.31.1\nmine    0.1     /home/me/mine\n",
+    "pip list": (
+        "Package Version Editable project location\n------- -------\nimageio 2.31.1\nmine    0.1     /home/me/mine\n"
+    ),
     "pip list as JSON": '[{"name": "imageio", "version": "2.31.1"}]',
-    "conda list": "# packages in environment at /opt/x:\n# Name  Version  Build  Channel\nimageio 2.31.1 pyh24c5eb1_0 conda-forge\n",
+    "conda list": (
+        "# packages in environment at /opt/x:\n# Name  Version  Build  Channel\n"
+        "imageio 2.31.1 pyh24c5eb1_0 conda-forge\n"
+    ),
     "conda export": "# platform: linux-64\nimageio=2.31.1=pypi_0\nblas=1.0=mkl\n",
     "explicit": "@EXPLICIT\nhttps://example.org/t/secret/conda-forge/noarch/imageio-2.31.1-pyh24c5eb1_0.conda#ab\n",
-    "environment.yml": "name: x\nchannels:\n- conda-forge\ndependencies:\n- python=3.9\n- imageio=2.9\n- pip:\n  - imageio==2.31.1\n- six\n",
+    "environment.yml": (
+        "name: x\nchannels:\n- conda-forge\ndependencies:\n- python=3.9\n"
+        "- imageio=2.9\n- pip:\n  - imageio==2.31.1\n- six\n"
+    ),
     "pylock": 'lock-version = "1.0"\n\n[[packages]]\nname = "imageio"\nversion = "2.31.1"\nwheels = [{ url = "htt',
 }
 AS_SAVED = {

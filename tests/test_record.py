@@ -29,8 +29,9 @@ class Root(nn.Module):
 
 if __name__ == "__main__":
     if STORY != "unseeded": torch.manual_seed(0)
-    for index in range(2): Image.fromarray(np.arange(256, dtype="uint8").reshape(16, 16) >> index + (STORY == "data")).save(f"image{index}.png")
-    model = nn.Sequential(nn.Linear(256, 64), nn.Dropout(), nn.GELU("tanh" if STORY == "layer" else "none"), Root(), nn.Linear(64, 3))
+    ramp = np.arange(256, dtype="uint8").reshape(16, 16)
+    for index in range(2): Image.fromarray(ramp >> index + (STORY == "data")).save(f"image{index}.png")
+    model = nn.Sequential(nn.Linear(256, 64), nn.Dropout(), nn.GELU(), Root(), nn.Linear(64, 3))
     model.train(STORY != "mode")
     if STORY == "layer": model[2].forward = torch.relu
     if STORY == "gradient": model[0].weight.register_hook(lambda gradient: gradient * 0)
@@ -153,7 +154,8 @@ def test_doctor_names_the_first_non_finite_layer_and_step(recorded, story, layer
 def test_an_inference_module_is_stopped_and_its_data_cannot_be_read_back():
     write(
         "serve/__main__.py",
-        "import torch, numpy\nmodel = torch.nn.Linear(3, 2).eval()\nwhile True: model(torch.tensor(numpy.loadtxt(['4242.5 17.25 -3']), dtype=torch.float32))",
+        "import torch, numpy\nmodel = torch.nn.Linear(3, 2).eval()\n"
+        "while True: model(torch.tensor(numpy.loadtxt(['4242.5 17.25 -3']), dtype=torch.float32))",
     )
     envaudit("record", "--python", BASE.build(), "-o", "serve.json", "-m", "serve", status=0)
     recording = read("serve.json")["recording"]

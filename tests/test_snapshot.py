@@ -24,7 +24,10 @@ def snapshot(folder, *options, **variables):
 
 def test_the_inventory_agrees_with_pip_api(captured):
     environment = Environment(f"{IMAGES.pip} pip pip-api zope.interface typing_extensions")
-    code = "import json, pip_api; print(json.dumps({n: str(d.version) for n, d in pip_api.installed_distributions().items()}))"
+    code = (
+        "import json, pip_api; print(json.dumps({n: str(d.version) for "
+        "n, d in pip_api.installed_distributions().items()}))"
+    )
     python = python_in(environment.build())
     listed = json.loads(
         subprocess.check_output([python, "-c", code], env={**os.environ, "PIPAPI_PYTHON_LOCATION": str(python)})

@@ -41,7 +41,8 @@ class Bisection:
         for name, change in Changes(self.bad, live).packages.items():
             if name in self.candidates and change.code == "version":
                 raise InputError(
-                    f"{self.python} is not the bad environment: {name} is {change.after} there, not {change.before}; give --python"
+                    f"{self.python} is not the bad environment: {name} is {change.after} "
+                    f"there, not {change.before}; give --python"
                 )
 
     def with_command(self, command: Sequence[str]) -> list[Experiment]:
@@ -123,7 +124,10 @@ class Bisection:
             for change in changes
             if change.subject not in self.candidates or change.subject in trial.without_wheel
         ]
-        return f". What remains: {'; '.join(rest[:8]) or 'nothing that was recorded, so look at the data, the code and edited files'}"
+        return (
+            ". What "
+            f"remains: {'; '.join(rest[:8]) or 'nothing that was recorded, so look at the data, the code and edited files'}"
+        )
 
 
 class _Trial:
@@ -145,7 +149,10 @@ class _Trial:
 
     def _imports(self, swaps: Swaps, variables: dict[str, str]) -> bool:
         """A test may swallow the error of a mix that does not import."""
-        code = "import sys, importlib as i, importlib.util as u; [i.import_module(m) for m in sys.argv[1:] if u.find_spec(m)]"
+        code = (
+            "import sys, importlib as i, importlib.util as u; [i.import_module(m) "
+            "for m in sys.argv[1:] if u.find_spec(m)]"
+        )
         modules = [self.hybrids.modules(name)[0] for name, version in swaps.items() if version]
         return (
             not modules

@@ -21,7 +21,8 @@ Test = Callable[[Mapping[str, str]], Outcome]  # takes the environment variables
 
 _SKIP_STATUS = 125
 _FAILED_IMPORT = re.compile(
-    r'^(?:ImportError|ModuleNotFoundError):|File "[^"]*(?:-packages|envaudit-hybrids)[^"]*(?<!__main__\.py)", line \d+, in <module>',
+    r'^(?:ImportError|ModuleNotFoundError):|File "[^"]*(?:-packages'
+    r'|envaudit-hybrids)[^"]*(?<!__main__\.py)", line \d+, in <module>',
     re.MULTILINE,
 )
 

@@ -41,7 +41,8 @@ def run(arguments: Namespace) -> int:
     if not experiments:
         raise InputError("found no drift to bisect; to test something else, give a command after --")
     say(
-        f"testing {', '.join(experiment.subject for experiment in experiments)} in {bisection.python}, which is not modified"
+        f"testing {', '.join(experiment.subject for experiment in experiments)} "
+        f"in {bisection.python}, which is not modified"
     )
     say("wheels of these packages may be installed into a temporary folder, at either version or any between:")
     for name, (good, bad) in bisection.candidates.items():

@@ -58,6 +58,7 @@ def run(arguments: Namespace) -> int:
         "envaudit stopped the script" if recording.ending.startswith("stopped") else f"the script {recording.ending}"
     )
     say(
-        f"{ending} after {recording.steps} step{'s' * (recording.steps != 1)}; saved {len(recording.events)} events as {path}"
+        f"{ending} after {recording.steps} step{'s' * (recording.steps != 1)}; "
+        f"saved {len(recording.events)} events as {path}"
     )
     return 128 - status if status < 0 else status

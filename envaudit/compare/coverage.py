@@ -38,7 +38,10 @@ def _lone_probes(side: Side, other: Side) -> Iterator[Finding]:
     for library, count in sorted(lone.items()):
         failed_import = others.get(f"{library}.import")
         if not (failed_import and failed_import.died):
-            message = f"{count} {'probe' if count == 1 else 'probes'} ran only on {side.name}: {_why_not(library, side, other)}"
+            message = (
+                f"{count} {'probe' if count == 1 else 'probes'} ran only "
+                f"on {side.name}: {_why_not(library, side, other)}"
+            )
             yield Finding("not-measured", "warning", side.fingerprint.package_of(library), message)
 
 

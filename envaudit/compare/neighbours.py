@@ -19,7 +19,10 @@ def odd_gpus(fingerprint: Fingerprint) -> Iterator[Finding]:
                 camps.append([device])
         camps.sort(key=len, reverse=True)
         for device in (device for camp in camps[1:] for device in camp):
-            message = f"{device} disagrees with {', '.join(camps[0])}, of the same model, first in {_first_drift(fingerprint, camps[0][0], device)}"
+            message = (
+                f"{device} disagrees with {', '.join(camps[0])}, of the same model, "
+                f"first in {_first_drift(fingerprint, camps[0][0], device)}"
+            )
             yield Finding(
                 "odd-gpu",
                 "error",

@@ -204,7 +204,7 @@ class RunComparison:
 
 
 def aligned(a: Recording, b: Recording) -> Iterator[tuple[Event | None, Event | None]]:
-    """Each process's events, in step. How far a worker has read ahead is chance, and a run that was stopped has no end."""
+    """Each process's events, in step. How far a worker reads ahead is chance, and a stopped run has no end."""
     streams: dict[str, list[Event]] = {}
     for event in reversed(b.events):
         streams.setdefault(event.stream, []).append(event)

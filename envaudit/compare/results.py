@@ -165,7 +165,7 @@ def _part_differences(a: Result, b: Result, limit: Callable[[str], float]) -> It
 
 
 def narrowed(call: str, layer: str) -> tuple[str, str]:
-    """A row may hold several calls, separated by commas. Returns the one that gave this part, and the part within it."""
+    """A row may hold several calls, between commas. Returns the one that gave this part, and the part within it."""
     part = layer.removeprefix("output.")
     index, _, inner = part.partition(".")
     *setup, last = call.split("; ")

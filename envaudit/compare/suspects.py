@@ -1,4 +1,4 @@
-"""From the evidence to who may have changed a result. This is suspicion, and findings keep it apart from observation."""
+"""From the evidence to who may have changed a result: suspicion, which findings keep apart from observation."""
 
 import re
 from collections.abc import Iterator

@@ -57,10 +57,16 @@ def _old_driver(fingerprint: Fingerprint, nvidia: Nvidia, cuda: str) -> Iterator
     # A forward-compatibility package lets an old driver work.
     if is_too_old and not _working_gpus(fingerprint):
         message = f"driver {nvidia.driver} is too old for this torch, which is built for CUDA {cuda}"
-        fix = f"install driver {floor or 'for that CUDA'} or later, or a torch built for CUDA {nvidia.cuda or 'of an older family'}"
+        fix = (
+            f"install driver {floor or 'for that CUDA'} or later, or a torch "
+            f"built for CUDA {nvidia.cuda or 'of an older family'}"
+        )
         yield Finding("old-driver", "error", "driver", message, impact="breakdown", fix=fix)
     elif offered and offered < needed:
-        message = f"driver {nvidia.driver} knows CUDA {nvidia.cuda} and torch is built for {cuda}: its kernels run, but newer PTX does not"
+        message = (
+            f"driver {nvidia.driver} knows CUDA {nvidia.cuda} and torch is built "
+            f"for {cuda}: its kernels run, but newer PTX does not"
+        )
         yield Finding(
             "old-driver", "note", "driver", message, fix="update the driver if torch.compile or an extension fails"
         )
@@ -123,5 +129,5 @@ def _mixed_cuda_wheels(fingerprint: Fingerprint) -> Iterator[Finding]:
     for component, names in families.items():
         if len(names) > 1:
             message = f"{' and '.join(names)} install the same files, so only the last one installed is there"
-            fix = f"uninstall both, then reinstall the one that torch needs for CUDA {fingerprint.torch_built.cuda if fingerprint.torch_built else ''}"
-            yield Finding("mixed-cuda-wheels", "error", component, message, fix=fix.removesuffix(" for CUDA "))
+            fix = "uninstall both, then reinstall the one of torch's CUDA family"
+            yield Finding("mixed-cuda-wheels", "error", component, message, fix=fix)

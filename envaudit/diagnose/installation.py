@@ -24,7 +24,10 @@ def installation_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
     for name, package in fingerprint.packages.items():
         yield from _shadowed(name, package, fingerprint)
         if package.over_conda:
-            message = f"{package.installer} installed {name} {package.version} over conda's {package.over_conda}, whose files may remain"
+            message = (
+                f"{package.installer} installed {name} {package.version} over "
+                f"conda's {package.over_conda}, whose files may remain"
+            )
             severity: Severity = "error" if name == "torch" else "warning" if name in AUDITED_PACKAGES else "note"
             yield Finding(
                 "pip-over-conda", severity, name, message, fix="remove it with both tools, then install it with one"

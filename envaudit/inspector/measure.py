@@ -17,7 +17,8 @@ from .summary import blind, summarise, thumbnail
 
 # The ways in which libraries say "not here": that is an absent function, not another result.
 _UNSUPPORTED = re.compile(
-    r"not implemented for|not (?:currently |yet )?(?:implemented|supported)|(?:does not|doesn't) support|must be either float"
+    r"not implemented for|not (?:currently |yet )?(?:implemented|supported)"
+    r"|(?:does not|doesn't) support|must be either float"
     r"|unexpected keyword argument|invalid keyword argument|takes no keyword arguments|invalid combination of arguments"
     r"|could not create a primitive|no available kernel|no viable backend|only supported on|out of memory"
     r"|supported devices|unsupported (?:dtype|data ?type|scalar|device|type)",

@@ -78,7 +78,8 @@ def _identities() -> list[str]:
 @lru_cache(maxsize=None)
 def _roots() -> list[tuple[str, str]]:
     """Longest first, so that the most specific place wins."""
-    roots = {folder: folder for folder in _SYSTEM_FOLDERS}
+    # In a container the environment itself may be /usr/local.
+    roots = {folder: folder for folder in _SYSTEM_FOLDERS if not _is_own(folder)}
     for variable in ("LD_LIBRARY_PATH", "PYTHONPATH"):
         for entry in filter(None, os.environ.get(variable, "").split(os.pathsep)):
             if not _is_own(entry):

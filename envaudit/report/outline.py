@@ -127,10 +127,10 @@ def _title(group: list[Finding]) -> str:
 def _remarks(first: Finding, is_comparison: bool, is_first: bool) -> Iterator[tuple[str, str]]:
     if first.suspects:
         others = ", ".join(suspect.name for suspect in first.suspects[1:])
-        yield (
-            f"{'a guess,' if first.suspects[0].is_guess else 'why'} {first.cause}{f' {first.suspects[0].change}' * (first.step is not None)}".strip(),
-            first.suspects[0].why + (f"; less likely: {others}" if others else ""),
-        )
+        suspect = first.suspects[0]
+        change = suspect.change if first.step is not None else ""  # a title gives it otherwise
+        label = f"{'a guess,' if suspect.is_guess else 'why'} {suspect.name} {change}".strip()
+        yield label, suspect.why + (f"; less likely: {others}" if others else "")
     elif is_comparison and first.code == "drift":
         yield "why", "unexplained: no recorded difference accounts for it; --deep also looks for edited files"
     if first.known and first.code != "known-change":

@@ -10,7 +10,8 @@ from .package_lists import merged, requirement, table_row
 
 _PLACEHOLDERS = {"could not collect", "no cuda", "n/a", "none", ""}
 _MARKS = re.compile(
-    r"(?:pytorch version|is debug build|is cuda available|versions of relevant libraries)\s*(?::|$)|\[(?:pip3?|conda)\] ",
+    r"(?:pytorch version|is debug build|is cuda available"
+    r"|versions of relevant libraries)\s*(?::|$)|\[(?:pip3?|conda)\] ",
     re.IGNORECASE,
 )
 _SYSTEMS = {"mac": "Darwin", "windows": "Windows"}

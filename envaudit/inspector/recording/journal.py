@@ -98,7 +98,7 @@ class Journal:
             self.write("end", [ending, self.step])
 
     def stop(self, ending: str) -> None:
-        """Leaves at once. An exception would run the script's clean-up, which may save these few steps over a real checkpoint."""
+        """At once: an exception would run the script's clean-up, which may overwrite a real checkpoint."""
         self.note_imports()
         self.end(ending)
         for stream in (sys.stdout, sys.stderr):

@@ -159,7 +159,7 @@ class TrainingWatcher:
                 self.journal.event("weights", self.names[module], {"": joined_summary(numbers, _dtype(module))})
 
     def _record_gradients(self, gradients: list[tuple[str, list[Any]]]) -> None:
-        """The whole comes first, because only it is judged; its parts, in the first step, say where a difference lies."""
+        """Only the whole is judged; its parts, in the first step, say where a difference lies."""
         parts = [
             (name, numbers) for name, numbers in ((name, self._projected(own)) for name, own in gradients) if numbers
         ]
