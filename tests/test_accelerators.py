@@ -47,7 +47,8 @@ import torch, torch._lazy.ts_backend
 from envaudit.inspector.probes import golden, tensors
 torch._lazy.ts_backend.init()
 for model in (golden.mlp, golden.text_cnn):
-    lazy, exact = (golden.layers_and_gradients(model, tensors.Tensors("float32", "lazy", exact)) for exact in (False, True))
+    lazy = golden.layers_and_gradients(model, tensors.Tensors(device="lazy"))
+    exact = golden.layers_and_gradients(model, tensors.Tensors(exact=True))
     assert {value.device.type for value in lazy.values()} == {"lazy"}
     print(max(float((lazy[name].cpu() - exact[name]).norm() / exact[name].norm()) for name in exact))
 """
