@@ -124,10 +124,8 @@ class Bisection:
             for change in changes
             if change.subject not in self.candidates or change.subject in trial.without_wheel
         ]
-        return (
-            ". What "
-            f"remains: {'; '.join(rest[:8]) or 'nothing that was recorded, so look at the data, the code and edited files'}"
-        )
+        nothing = "nothing that was recorded, so look at the data, the code and edited files"
+        return f". What remains: {'; '.join(rest[:8]) or nothing}"
 
 
 class _Trial:
