@@ -1,12 +1,13 @@
 """Each diagnosis, in a real environment that is broken in that way."""
 
+import os
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from .command import envaudit, findings, report, write
+from .command import envaudit, findings, read, report, write
 from .environments import (
     BASE,
     CONDA_MKL,
@@ -133,3 +134,13 @@ def test_a_torch_built_for_numpy_1_beside_numpy_2(tmp_path):
     folder = Environment(conda="pytorch=2.1.2=cpu_mkl* numpy<2").build()
     uv("pip", "install", "--python", folder, "--target", "extra", "numpy==2.0.0")
     assert findings(diagnosed(folder, PYTHONPATH=tmp_path / "extra"), code="numpy-abi", subject="torch")
+
+
+@pytest.mark.skipif(not os.path.isdir("/usr/lib/python3/dist-packages"), reason="needs Debian's Python")
+def test_packages_that_the_operating_system_patched_are_not_edited():
+    envaudit(
+        "snapshot", "--python", "/usr/bin/python3", "--deep", "--only", "python.sum", "-o", "system.json", status=0
+    )
+    packages = read("system.json")["packages"]
+    edited = {finding["subject"] for finding in findings(report("doctor", "system.json"), code="modified")}
+    assert not [name for name in edited if packages[name]["installer"] == "system"]

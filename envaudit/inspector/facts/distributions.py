@@ -29,6 +29,11 @@ class Distribution(NamedTuple):
         is_develop = self.metadata.endswith(".egg-info") and not self.folder.endswith(("-packages", ".egg"))
         return bool(says_so) or is_develop
 
+    @property
+    def is_from_the_system(self) -> bool:
+        named = self.read("INSTALLER").strip().lower()
+        return named in ("debian", "dpkg", "rpm") or (not named and self.folder.startswith(("/usr/lib", "/System")))
+
     def read(self, file: str) -> str:
         return read_text(self.metadata, file)
 

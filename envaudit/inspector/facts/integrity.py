@@ -12,7 +12,7 @@ from base64 import urlsafe_b64decode
 from concurrent.futures import ThreadPoolExecutor
 from typing import Iterator, NamedTuple
 
-from ..privacy import scrub
+from ..privacy import printable
 from . import conda
 from .distributions import Distribution, find_all, normalise
 from .files import read_text
@@ -34,9 +34,11 @@ class Recorded(NamedTuple):
 def files() -> dict[str, dict[str, object]]:
     recorded = dict(_conda_files())
     for name, (first, *others) in find_all().items():
-        # Duplicate metadata cannot say whose the files are, and an editable's few files only point elsewhere.
+        # Duplicate metadata cannot say whose the files are, an editable's few files only point elsewhere, and
+        # conda and the operating system patch theirs after the hashes are taken.
         is_duplicate = any(other.folder == first.folder for other in others)
-        if first.read("INSTALLER").strip() != "conda" and not is_duplicate and not first.is_editable:
+        is_patched = first.read("INSTALLER").strip() == "conda" or first.is_from_the_system
+        if not (is_duplicate or first.is_editable or is_patched):
             recorded[name] = list(_wheel_files(first)) or recorded.get(name, [])
     recorded = {name: listed for name, listed in recorded.items() if listed}
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
@@ -90,7 +92,7 @@ def _verify(listed: list[Recorded]) -> dict[str, object]:
         is_spare = not found and ("/tests/" in name or not (name.endswith(_CODE) or ".so." in name))
         is_intact = found == file.sha256 or is_spare
         contents.append(name.encode(errors="replace") + (file.as_shipped if is_intact else found))
-        faults += [] if is_intact else [f"{scrub(name)} is {'edited' if found else 'missing'}"]
+        faults += [] if is_intact else [f"{printable(name)} is {'edited' if found else 'missing'}"]
     digest = hashlib.sha256(b"".join(sorted(contents))).hexdigest()[:32]
     return {"digest": digest, "damaged": len(faults), "examples": faults[:_EXAMPLES]}
 

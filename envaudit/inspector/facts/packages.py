@@ -17,7 +17,6 @@ from .distributions import Distribution, find_all, normalise
 from .files import list_folder
 
 _TOP_LEVEL = re.compile(r"^([A-Za-z_]\w*)(?:/__init__\.py|\.py|\.[\w.-]*(?:so|pyd)),", re.MULTILINE)
-_INSTALLERS = {"pip": "pip", "uv": "uv", "conda": "conda", "debian": "system", "rpm": "system", "dpkg": "system"}
 
 
 def packages() -> dict[str, dict[str, Any]]:
@@ -83,12 +82,9 @@ def _shipped_digest(distribution: Distribution) -> str:
 
 
 def _installer(distribution: Distribution) -> str:
-    named = distribution.read("INSTALLER").strip().lower()
-    if distribution.is_editable:
-        return "editable"
-    if named:
-        return _INSTALLERS.get(named) or re.split(r"\W", named)[0]
-    return "system" if distribution.folder.startswith(("/usr/lib", "/System")) else "unknown"
+    if distribution.is_editable or distribution.is_from_the_system:
+        return "editable" if distribution.is_editable else "system"
+    return re.split(r"\W", distribution.read("INSTALLER").strip().lower())[0] or "unknown"
 
 
 def _modules(distribution: Distribution) -> list[str]:
