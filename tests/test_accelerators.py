@@ -32,8 +32,8 @@ def test_a_healthy_gpu_server_passes_against_a_laptop(captured):
 
 def test_across_device_types_only_golden_models_are_compared(captured):
     made_up = read(captured(BASE, *SOME, **GPUS))
-    gpu = made_up["results"]["cuda:1"]
-    gpu["torch.loss.mse_loss.float32"]["values"] = gpu["torch.loss.l1_loss.float32"]["values"]
+    for gpu in (made_up["results"]["cuda:0"], made_up["results"]["cuda:1"]):
+        gpu["torch.loss.mse_loss.float32"]["values"] = gpu["torch.loss.l1_loss.float32"]["values"]
     report("diff", captured(BASE, *SOME), write("made-up.json", made_up), status=0)
     layers = gpu["torch.model.mlp.float32"]["values"]
     layers["linear2"] = layers["tanh"]

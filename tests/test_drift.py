@@ -48,7 +48,7 @@ def test_major_upgrades_read_as_a_few_causes_with_the_worst_first(captured):
     assert (errors[0]["subject"], causes[0], sorted(causes)) == (ONE_BIT, "imageio", ["imageio", "numpy", "pillow"])
     impacts = [error["impact"] for error in errors if suspects(error)[0] == "numpy"]
     assert impacts.index("values") < impacts.index("dtype") < impacts.index("text")
-    assert len(envaudit("diff", captured(old), captured(new)).stdout.splitlines()) < 36
+    assert len(envaudit("diff", captured(old), captured(new), env={"COLUMNS": "120"}).stdout.splitlines()) < 36
 
 
 def test_a_change_that_imageio_only_passes_on_is_blamed_on_pillow(captured):

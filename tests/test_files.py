@@ -83,7 +83,7 @@ def _keys(value, path=()):
 
 def test_the_published_schema_is_current_and_fits_real_files():
     schema = read(ROOT / "docs" / "fingerprint.schema.json")
-    assert schema == msgspec.json.schema(api.Fingerprint)
+    assert schema == json.loads(json.dumps(msgspec.json.schema(api.Fingerprint)))
     for path in RELEASED:
         jsonschema.validate(read(path), schema)
 

@@ -127,15 +127,15 @@ def sshd(tmp_path):
         port = free.getsockname()[1]
 
     def key(name):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / name], check=True)
-        return (tmp_path / f"{name}.pub").read_text()
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / f"{name}.key"], check=True)
+        return (tmp_path / f"{name}.key.pub").read_text()
 
     def add_host(name, prefix="", host_port=port):
         with open(tmp_path / "authorized", "a") as authorized, open("ssh_config", "a") as config:
             authorized.write(f'command="{prefix} sh -c \\"exec $SSH_ORIGINAL_COMMAND\\"" {key(name)}')
             config.write(
                 f"Host {name}\n HostName 127.0.0.1\n Port {host_port}\n"
-                f" User {getpass.getuser()}\n IdentityFile {tmp_path / name}\n"
+                f" User {getpass.getuser()}\n IdentityFile {tmp_path / name}.key\n"
             )
             config.write(
                 " IdentitiesOnly yes\n BatchMode yes\n StrictHostKeyChecking no\n"
@@ -145,7 +145,7 @@ def sshd(tmp_path):
     key("host")
     options = {
         "ListenAddress": f"127.0.0.1:{port}",
-        "HostKey": tmp_path / "host",
+        "HostKey": tmp_path / "host.key",
         "AuthorizedKeysFile": tmp_path / "authorized",
         "StrictModes": "no",
         "PidFile": "none",

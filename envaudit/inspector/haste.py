@@ -1,4 +1,4 @@
-"""Ways to finish sooner that change no result."""
+"""Ways to finish sooner. A deep snapshot defers nothing, and a test holds a default one to its results."""
 
 from __future__ import annotations
 
@@ -22,18 +22,24 @@ def share_the_cores(urgent: bool) -> None:
 
 
 def import_torch_quickly(defer_meta_kernels: bool) -> None:
-    """A third of torch's import registers kernels for meta tensors, which only its compiler runs."""
+    """A fifth of torch's import registers kernels for meta tensors, which real kernels can run without.
+
+    It sets up other things on the way, such as `torch.Generator`, so anything else must `finish_torch_import` first.
+    """
     if defer_meta_kernels:
         sys.modules[_META_KERNELS] = _Deferred(_META_KERNELS)
     with _quick_frame_lookup():
         import_module("torch")
 
 
-def finish_torch_import() -> None:
-    if isinstance(sys.modules.get(_META_KERNELS), _Deferred):
-        del sys.modules[_META_KERNELS]
-        with _quick_frame_lookup():
-            import_module(_META_KERNELS)
+def finish_torch_import() -> bool:
+    """Whether there was anything left to do."""
+    if not isinstance(sys.modules.get(_META_KERNELS), _Deferred):
+        return False
+    del sys.modules[_META_KERNELS]
+    with _quick_frame_lookup():
+        import_module(_META_KERNELS)
+    return True
 
 
 class _Deferred(ModuleType):

@@ -10,7 +10,7 @@ from typing import Any, Callable
 
 from .facts.distributions import third_party_modules
 from .libraries import LIBRARIES
-from .plan import ACCELERATORS, CPU, FACTS, FIRST_FAMILY, USER, Job, Request, step_key
+from .plan import ACCELERATORS, CPU, FACTS, FIRST_FAMILY, USER, WHOLE_TORCH_FAMILIES, Job, Request, step_key
 from .privacy import describe, place
 from .wire import DATA, STARTED, Channel
 
@@ -127,7 +127,8 @@ class Steps:
 
     def run_family(self, family: str, device: str) -> None:
         from . import measure
-        from .probe import Setup, Target
+        from .haste import finish_torch_import
+        from .probe import Probe, Setup, Target
 
         module = import_module(f".probes.{family}", __package__)
         setup = Setup(module.SETUP)
@@ -135,6 +136,14 @@ class Steps:
             from .probes.precision import use_strict_settings
 
             use_strict_settings(threaded=getattr(module, "THREADED", False))
+
+        def run(probe: Probe) -> dict[str, Any]:
+            if device != CPU or family in WHOLE_TORCH_FAMILIES:
+                finish_torch_import()
+            result = measure.run(probe, setup)
+            # An exception counts only from a torch that is imported as its users import it.
+            return measure.run(probe, setup) if "reason" in result and finish_torch_import() else result
+
         peers = [other for other in self.accelerators or () if device not in (other, CPU)]
         lane, lanes = self.job.share
         subjects: dict[str, int] = {}  # a subject's variants stay together, because they share inputs and references
@@ -142,7 +151,7 @@ class Steps:
             turn = subjects.setdefault(".".join(probe.id.split(".")[:3]), len(subjects))
             if turn % lanes == lane and self.request.wants(probe.id):
                 path = ["results", device, probe.id]
-                self.step(path, probe.header(), self.request.timeout, partial(measure.run, probe, setup))
+                self.step(path, probe.header(), self.request.timeout, partial(run, probe))
 
     def run_user_probes(self) -> None:
         from . import measure
