@@ -11,6 +11,7 @@ from typing import Any, Iterator
 
 # Workers share the cores, and OpenMP's default of spinning would starve them.
 _POLITE_THREADS = {"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "4"}
+_KERNEL_ERRORS = ("RuntimeError", "NotImplementedError")
 _META_KERNELS = "torch._meta_registrations"
 
 
@@ -24,12 +25,19 @@ def share_the_cores(urgent: bool) -> None:
 def import_torch_quickly(defer_meta_kernels: bool) -> None:
     """A fifth of torch's import registers kernels for meta tensors, which real kernels can run without.
 
-    It sets up other things on the way, such as `torch.Generator`, so anything else must `finish_torch_import` first.
+    It sets up other things on the way, such as `torch.Generator`, so a probe that fails is tried again without this.
     """
     if defer_meta_kernels:
         sys.modules[_META_KERNELS] = _Deferred(_META_KERNELS)
     with _quick_frame_lookup():
         import_module("torch")
+
+
+def may_lack_an_import(result: dict[str, Any]) -> bool:
+    """Any exception may, but for a kernel that says it is not implemented and a file that is refused."""
+    error = result.get("reason", "").partition(":")[0]
+    is_a_refusal = error == "UnpicklingError" or (result.get("status") == "unsupported" and error in _KERNEL_ERRORS)
+    return bool(error) and not is_a_refusal
 
 
 def finish_torch_import() -> bool:

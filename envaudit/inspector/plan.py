@@ -15,8 +15,6 @@ CPU, ACCELERATORS = "cpu", "accelerators"
 FACTS, USER = "", "user"  # two jobs that audit no library
 # Precision is measured under the user's settings, so it runs before any other family makes them strict.
 FIRST_FAMILY = "torch_precision"
-# These go beyond kernels, so they wait for the rest of torch's import, in one process, while the others start.
-WHOLE_TORCH_FAMILIES = ("torch_random", "torch_training")
 _ON_SCIPY = ("librosa", "sklearn", "scipy", "skimage")
 _SLOW_SCIPY = ("scipy.stats",)
 
@@ -92,10 +90,9 @@ def _torch_job(job: Job, torchvision: Job | None, can_fork: bool) -> Job:
     if not can_fork:
         return Job("torch", [(family, where) for family in families for where in (CPU, ACCELERATORS)], extra)
     # One process takes all accelerators, because each CUDA context costs seconds and GPU memory.
-    whole = [(family, ACCELERATORS) for family in families] + [(family, CPU) for family in WHOLE_TORCH_FAMILIES]
-    kernels = [(family, CPU) for family in families if family not in WHOLE_TORCH_FAMILIES]
-    shares = [Job("torch", kernels, share=(lane, lanes())) for lane in range(lanes())]
-    return Job("torch", forks=[*extra, Job("torch", whole), *shares])
+    accelerators = Job("torch", [(family, ACCELERATORS) for family in families])
+    shares = [Job("torch", [(family, CPU) for family in families], share=(lane, lanes())) for lane in range(lanes())]
+    return Job("torch", forks=[*extra, accelerators, *shares])
 
 
 def lanes() -> int:

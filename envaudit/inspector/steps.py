@@ -10,7 +10,7 @@ from typing import Any, Callable
 
 from .facts.distributions import third_party_modules
 from .libraries import LIBRARIES
-from .plan import ACCELERATORS, CPU, FACTS, FIRST_FAMILY, USER, WHOLE_TORCH_FAMILIES, Job, Request, step_key
+from .plan import ACCELERATORS, CPU, FACTS, FIRST_FAMILY, USER, Job, Request, step_key
 from .privacy import describe, place
 from .wire import DATA, STARTED, Channel
 
@@ -127,7 +127,7 @@ class Steps:
 
     def run_family(self, family: str, device: str) -> None:
         from . import measure
-        from .haste import finish_torch_import
+        from .haste import finish_torch_import, may_lack_an_import
         from .probe import Probe, Setup, Target
 
         module = import_module(f".probes.{family}", __package__)
@@ -138,11 +138,10 @@ class Steps:
             use_strict_settings(threaded=getattr(module, "THREADED", False))
 
         def run(probe: Probe) -> dict[str, Any]:
-            if device != CPU or family in WHOLE_TORCH_FAMILIES:
+            if device != CPU:
                 finish_torch_import()
             result = measure.run(probe, setup)
-            # An exception counts only from a torch that is imported as its users import it.
-            return measure.run(probe, setup) if "reason" in result and finish_torch_import() else result
+            return measure.run(probe, setup) if may_lack_an_import(result) and finish_torch_import() else result
 
         peers = [other for other in self.accelerators or () if device not in (other, CPU)]
         lane, lanes = self.job.share

@@ -50,14 +50,17 @@ sparse_             nn.init.sparse_(blank, 0.5)
 randint             torch.randint($bound, (6,), device=device)
 randperm            torch.randperm(12, device=device)
 float64             torch.rand(6, dtype=torch.float64, device=device), torch.randn(20, dtype=torch.float64, device=device)
-generator           torch.rand(6, generator=torch.Generator(device).manual_seed(2**40 + 3), device=device)
 distribution        D.$distribution.sample()
 """
 ON_THE_HOST = """
 weights             nn.utils.parameters_to_vector(nn.$module.parameters())
-shuffle             [int(item) for item in data.DataLoader(range(10), shuffle=True)], torch.rand(2)
 random_split        [part.indices for part in data.random_split(range(10), [7, 3])]
 split_fractions     [part.indices for part in data.random_split(range(11), [0.5, 0.3, 0.2])]
+"""
+# Making a generator needs the slow end of torch's import.
+WITH_A_GENERATOR = """
+generator           torch.rand(6, generator=torch.Generator(device).manual_seed(2**40 + 3), device=device)
+shuffle             [int(item) for item in data.DataLoader(range(10), shuffle=True)], torch.rand(2)
 samplers            list(data.RandomSampler(range(9), True, 5)), list(data.WeightedRandomSampler([1, 2, 3, 4], 5)), list(data.SubsetRandomSampler([5, 6, 7, 8]))
 distributed_sampler list(data.DistributedSampler(range(10), 3, 1))
 """
@@ -90,6 +93,7 @@ def probes(target: Target) -> Iterator[Probe]:
     )
     yield from in_dtypes([fill], target, ["float32"])
     if target.deep or target.device != "cpu":
+        yield from in_dtypes(seeded(WITH_A_GENERATOR), target, ["float32"])
         yield from in_dtypes(seeded(LONG, "torch.random.long"), target, ["float32"])
 
 
