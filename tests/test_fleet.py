@@ -222,9 +222,11 @@ def test_collecting_from_a_ray_cluster(odd_packages, tmp_path):
 
 BESIDE_ENVAUDIT = "msgspec packaging pyyaml rich"
 JOB = """
-import os, torch.distributed, envaudit
+import os, time, torch.distributed, envaudit
 torch.distributed.init_process_group("gloo")
+torch.distributed.barrier()
 if os.environ.get("DIES"):
+    time.sleep(1)
     os._exit(9)
 envaudit.check(distributed=True, python=os.environ["TARGET"], timeout=float(os.environ["TIMEOUT"])).enforce()
 torch.distributed.barrier()

@@ -31,15 +31,13 @@ def probe_test(python: str, finding: Finding, good: Fingerprint, bad: Fingerprin
     probe, device = finding.subject, finding.device
     own = [probe.removeprefix("user.")] if probe.startswith("user.") else []
     is_deep = "default" not in (good.depth, bad.depth)
-    fails_on_bad = any(
-        side.results.get(device, {}).get(probe, None) and side.results[device][probe].status != "ok"
-        for side in (good, bad)
-    )
+    known = (side.results.get(device, {}).get(probe) for side in (good, bad))
+    is_about_failing = any(result and result.status != "ok" for result in known)
 
     def test(variables: Mapping[str, str]) -> Outcome:
         hybrid = inspect(Order([probe], deep=is_deep, probes=own, facts=False), python, variables=variables)
         result = hybrid.results.get(device, {}).get(probe)
-        if result is None or result.status == "unsupported" or (result.status != "ok" and not fails_on_bad):
+        if result is None or result.status == "unsupported" or (result.status != "ok" and not is_about_failing):
             return "skip"
         outcomes = ResultComparison(
             Side("good", good), Side("hybrid", replace(hybrid, results={device: {probe: result}}))

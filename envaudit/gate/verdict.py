@@ -121,30 +121,16 @@ def _package_severity(finding: Finding, lock: Fingerprint, live: Fingerprint, po
     if name in policy.versions and finding.code == "version" and _version(live, name):
         return "note"  # `_out_of_range` judges it
     if name == "python":
-        minors = {(side.python.version.split(".")[1:2] or [""])[0] for side in (lock, live)}
-        return (
-            "warning" if len(minors) == 1 and (lock.python.abi == live.python.abi or not live.python.abi) else "error"
-        )
-    locked = lock.packages.get(name)
+        locked, found = (side.python for side in (lock, live))
+        is_same_minor = locked.version.split(".")[:2] == found.version.split(".")[:2]
+        return "warning" if is_same_minor and found.abi in ("", locked.abi) else "error"
+    if name not in lock.packages:  # an extra, or a locked library under another of its names
+        return _by_role(lock.package_of(AUDITED_PACKAGES.get(name, name)), lock)
     # conda's openssl and the like come with its interpreter, and leave with it.
-    came_with_python = (
-        locked
-        and locked.installer == "conda"
-        and name not in live.packages
-        and live.python.environment != "conda"
-        and "py" not in locked.build
-    )
-    return (
-        "warning"
-        if came_with_python
-        else _by_role(lock.package_of(_library_of(name)), lock)
-        if locked is None
-        else _by_role(name, lock)
-    )
-
-
-def _library_of(name: str) -> str:
-    return AUDITED_PACKAGES.get(name, name)
+    is_native = lock.packages[name].installer == "conda" and "py" not in lock.packages[name].build
+    if is_native and name not in live.packages and live.python.environment != "conda":
+        return "warning"
+    return _by_role(name, lock)
 
 
 def _version(fingerprint: Fingerprint, name: str) -> str:
