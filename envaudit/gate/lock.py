@@ -22,6 +22,10 @@ def platform_of(fingerprint: Fingerprint) -> str:
     return f"{fingerprint.system.os} {fingerprint.system.machine}"
 
 
+def lock_there_instead(lock: Fingerprint, platform: str) -> str:
+    return f"the lock is for {platform_of(lock)}; make another on {platform} with `envaudit lock -o FILE`"
+
+
 def make_lock(live: Fingerprint, previous: Fingerprint | None = None) -> Fingerprint:
     torch = live.torch_loaded
     packages = {name: _pinned(package) for name, package in live.packages.items() if name != OWN_PACKAGE}

@@ -10,7 +10,7 @@ from ..errors import CaptureError, InputError, InstallError
 from ..fingerprint import Fingerprint
 from ..installer import checked_word, micromamba, uv
 from .export import Wheels, as_pylock, conda_specs, is_conda, python_minor
-from .lock import platform_of
+from .lock import lock_there_instead, platform_of
 
 # Written into the folder, where it also marks the folder as one that may be replaced.
 MARKER = "pylock.envaudit.toml"
@@ -18,7 +18,7 @@ MARKER = "pylock.envaudit.toml"
 
 def require_restorable(lock: Fingerprint, folder: Path, lock_file: Path) -> None:
     if platform_of(lock) != (here := f"{platform.system()} {platform.machine()}"):
-        raise CaptureError(f"the lock is for {platform_of(lock)}; make another on {here} with `envaudit lock -o FILE`")
+        raise CaptureError(lock_there_instead(lock, here))
     is_empty = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
     if not is_empty and not (folder / MARKER).is_file():
         raise InputError(f"{folder} exists and was not made by envaudit restore; choose another folder")

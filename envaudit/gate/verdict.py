@@ -13,7 +13,7 @@ from ..compare.results import default_limit, device_type
 from ..findings import Finding, Report, Severity, Verdict, ranked
 from ..fingerprint import Fingerprint
 from ..inspector.libraries import AUDITED_PACKAGES
-from .lock import OWN_PACKAGE, platform_of
+from .lock import OWN_PACKAGE, lock_there_instead, platform_of
 from .policy import DTYPES, Policy
 from .waivers import with_waivers
 
@@ -26,9 +26,7 @@ def judge(
 ) -> Report:
     """`devices` restricts the check to those types of device."""
     if live.system.os and live.system.machine and platform_of(live) != platform_of(lock):
-        message = (
-            f"the lock is for {platform_of(lock)}; make another on {platform_of(live)} with `envaudit lock -o FILE`"
-        )
+        message = lock_there_instead(lock, platform_of(live))
         return Report("unverified", (Finding("other-platform", "warning", "lock", message),), (name,), {})
     if live.failure:
         return unmeasured(name, live.failure)
