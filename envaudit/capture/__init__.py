@@ -51,7 +51,7 @@ def inspect(
     start, answer = command(python, via), Answer(order, progress)
     inbox: Inbox = SimpleQueue()
     try:
-        child = Spawned(inbox, start, order.payload, variables)
+        child = Spawned(inbox, start, order.payload(is_local=not via), variables)
     except OSError as error:
         raise InputError(f"cannot run {start[0]}: {error.strerror}") from error
     try:

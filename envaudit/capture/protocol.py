@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..inspector.plan import Request
 from ..inspector.wire import DATA, DONE, MARK_LENGTH, payload
-from .sources import inspector_sources
+from .sources import FOLDER, inspector_sources
 
 if TYPE_CHECKING:
     from ..fingerprint import Fingerprint
@@ -36,13 +36,15 @@ class Order:
                 raise InputError(f"probe {name!r} is not of the form package.module:function")
         if not 0 < timeout <= 86400:
             raise InputError("the timeout must be more than 0 seconds and at most a day")
-        sources = inspector_sources("recording", *["probes"] * facts_only)
-        families = [name.rpartition("/")[2].removesuffix(".py") for name in sorted(sources) if "/probes/" in name]
+        self._sources = inspector_sources("recording", *["probes"] * facts_only)
+        families = [name.rpartition("/")[2].removesuffix(".py") for name in sorted(self._sources) if "/probes/" in name]
         depth = "facts" if facts_only else "deep" if deep else "default"
         self.request = Request(
             depth, [only] if isinstance(only, str) else list(only), timeout, list(probes), families, facts
         )
-        self.payload = payload(sources, "main", self.request)
+
+    def payload(self, is_local: bool) -> bytes:
+        return payload(self._sources | ({"_envaudit": FOLDER} if is_local else {}), "main", self.request)
 
 
 class Answer:

@@ -50,8 +50,9 @@ class Cluster:
         # It asks for no CPU, or a busy node would keep it waiting for ever.
         task = self.ray.remote(num_cpus=0, max_retries=0, runtime_env={"env_vars": _SHOW_GPUS})(run)
         on_node = self.ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy
+        payload = order.payload(is_local=False)
         waiting = {
-            task.options(scheduling_strategy=on_node(node, soft=False)).remote(python, BOOTSTRAP, order.payload): name
+            task.options(scheduling_strategy=on_node(node, soft=False)).remote(python, BOOTSTRAP, payload): name
             for name, node in self.nodes.items()
         }
         patience = 2 * order.request.slow_timeout

@@ -2,13 +2,15 @@ import os
 
 from .. import inspector
 
+FOLDER = os.path.dirname(inspector.__file__)
+
 
 def inspector_sources(*unneeded: str) -> dict[str, str]:
     """Each file of the inspector, under the private name that it has in the target, but for those folders."""
-    root, sources = os.path.dirname(inspector.__file__), {}
-    for folder, folders, names in os.walk(root):
+    sources = {}
+    for folder, folders, names in os.walk(FOLDER):
         folders[:] = set(folders) - {"__pycache__", *unneeded}
         for path in (os.path.join(folder, name) for name in names if name.endswith(".py")):
             with open(path, encoding="utf-8") as file:
-                sources["_envaudit" + path.removeprefix(root).replace(os.sep, "/")] = file.read()
+                sources["_envaudit" + path.removeprefix(FOLDER).replace(os.sep, "/")] = file.read()
     return sources

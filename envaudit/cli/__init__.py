@@ -55,7 +55,7 @@ def main(argv: Sequence[str] | None = None, default_python: str | None = None) -
     try:
         return _run(sys.argv[1:] if argv is None else argv, default_python)
     except EnvauditError as error:
-        from ..report.outline import printable
+        from ..report.printable import printable
 
         print(f"envaudit: {printable(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 3

@@ -72,7 +72,7 @@ def write(content: bytes, path: str | None) -> None:
 
 
 def say(message: str) -> None:
-    from ..report.outline import printable
+    from ..report.printable import printable
 
     print(printable(message), file=sys.stderr)
 

@@ -19,7 +19,7 @@ def share_the_cores(urgent: bool) -> None:
     for name, value in _POLITE_THREADS.items():
         os.environ.setdefault(name, value)
     if not urgent and sys.platform != "win32":
-        os.nice(3)
+        os.nice(6)
 
 
 def import_torch_quickly(defer_meta_kernels: bool) -> None:

@@ -29,12 +29,21 @@ class StandardLibraryFirst:
 
 with StandardLibraryFirst():
     import json
+    import os
     from importlib import import_module
-    from importlib.machinery import ModuleSpec
+    from importlib.machinery import ModuleSpec, SourceFileLoader
+    from types import CodeType  # noqa: F401
 
 # A recorded script keeps stdin for itself, so its bootstrap provides another stream.
 message = json.loads((globals().get("stream") or sys.stdin).readline())
 sources = message["sources"]
+
+
+def cached_code(file):
+    # type: (str) -> CodeType | None
+    """On the host's own machine the files themselves are at hand, and with them Python's bytecode cache."""
+    path = file.replace(PACKAGE, sources.get(PACKAGE, ""), 1)
+    return SourceFileLoader(file, path).get_code(file) if PACKAGE in sources and os.path.exists(path) else None
 
 
 class Importer:
@@ -54,7 +63,7 @@ class Importer:
         # type: (object) -> None
         file = vars(module)["__spec__"].origin
         with StandardLibraryFirst():
-            exec(compile(sources[file], "<" + file + ">", "exec"), vars(module))
+            exec(cached_code(file) or compile(sources[file], "<" + file + ">", "exec"), vars(module))
 
 
 sys.meta_path.insert(0, Importer())

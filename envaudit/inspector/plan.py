@@ -15,8 +15,8 @@ CPU, ACCELERATORS = "cpu", "accelerators"
 FACTS, USER = "", "user"  # two jobs that audit no library
 # Precision is measured under the user's settings, so it runs before any other family makes them strict.
 FIRST_FAMILY = "torch_precision"
+_COMPILER_FAMILY = "torch_optimisers"  # its probes import torch's compiler, as torchvision does
 _ON_SCIPY = ("librosa", "sklearn", "scipy", "skimage")
-_SLOW_SCIPY = ("scipy.stats",)
 
 
 class Request(NamedTuple):
@@ -35,9 +35,9 @@ class Request(NamedTuple):
     def wants(self, probe: str) -> bool:
         return matches(probe, self.only)
 
-    def may_want(self, library: str) -> bool:
+    def may_want(self, prefix: str) -> bool:
         heads = [re.split(r"[*?[]", glob)[0] for glob in self.only]
-        return not heads or any((library + ".").startswith(head) or head.startswith(library + ".") for head in heads)
+        return not heads or any((prefix + ".").startswith(head) or head.startswith(prefix + ".") for head in heads)
 
 
 class Job(NamedTuple):
@@ -48,6 +48,7 @@ class Job(NamedTuple):
     forks: Sequence[Job] = ()
     preload: Sequence[str] = ()  # modules that several of the forks will import
     share: Sequence[int] = (0, 1)  # this process takes the first of every so many subjects
+    urgent: bool = False  # it starts a long chain of work, so the others give way
     tried: Sequence[str] = ()  # steps that an earlier process has dealt with
     fatal: Sequence[str] = ()  # those of them that killed it
 
@@ -69,7 +70,7 @@ def plan(request: Request, can_fork: bool) -> list[Job]:
         for key, library in LIBRARIES.items()
         if request.may_want(key) and (request.depth == "deep" or not library.deep_only) and _is_installed(key)
     }
-    torch = [_torch_job(jobs.pop("torch"), jobs.pop("torchvision", None), can_fork)] if "torch" in jobs else []
+    torch = [_torch_job(jobs.pop("torch"), jobs.pop("torchvision", None), request, can_fork)] if "torch" in jobs else []
     data = _sharing_imports(jobs) if can_fork and _is_installed("numpy") else []
     user = [Job(USER)] if request.user_probes else []
     everything = [*torch, *data, *[Job(FACTS)] * request.facts, *user, *jobs.values()]
@@ -78,21 +79,27 @@ def plan(request: Request, can_fork: bool) -> list[Job]:
 
 def _sharing_imports(jobs: dict[str, Job]) -> list[Job]:
     """Takes the jobs that build on numpy or SciPy, and has them fork from a process that has imported it."""
-    on_scipy = [key for key in jobs if key in _ON_SCIPY]
-    scipy = [Job("scipy", forks=[jobs.pop(key) for key in on_scipy], preload=_SLOW_SCIPY)] if len(on_scipy) > 1 else []
-    forks = [*scipy, *(jobs.pop(key) for key in list(jobs) if LIBRARIES[key].on_numpy)]
-    return [Job("numpy", forks=forks)] if forks else []
+    forks = [jobs.pop(key) for key in list(jobs) if LIBRARIES[key].on_numpy]
+    on_scipy = [job for job in forks if job.library in _ON_SCIPY]
+    if len(on_scipy) > 1:
+        others = [job for job in forks if job not in on_scipy]
+        forks = [Job("scipy", forks=on_scipy, preload=["scipy.stats"], urgent=True), *others]
+    return [Job("numpy", forks=forks, urgent=True)] if forks else []
 
 
-def _torch_job(job: Job, torchvision: Job | None, can_fork: bool) -> Job:
+def _torch_job(job: Job, torchvision: Job | None, request: Request, can_fork: bool) -> Job:
     families = sorted((family for family, _ in job.stages), key=lambda family: family != FIRST_FAMILY)
-    extra = [torchvision] if torchvision else []
+    compiling = [torchvision._replace(urgent=True)] if torchvision else []
     if not can_fork:
-        return Job("torch", [(family, where) for family in families for where in (CPU, ACCELERATORS)], extra)
+        return Job("torch", [(family, where) for family in families for where in (CPU, ACCELERATORS)], compiling)
+    if request.depth == "deep" and request.may_want("torch.optim"):
+        optimisers = Job("torch", [(_COMPILER_FAMILY, CPU)])
+        compiling = [Job("torch", forks=[*compiling, optimisers], preload=["torch._dynamo"], urgent=True)]
     # One process takes all accelerators, because each CUDA context costs seconds and GPU memory.
     accelerators = Job("torch", [(family, ACCELERATORS) for family in families])
-    shares = [Job("torch", [(family, CPU) for family in families], share=(lane, lanes())) for lane in range(lanes())]
-    return Job("torch", forks=[*extra, accelerators, *shares])
+    on_cpu = [(family, CPU) for family in families if family != _COMPILER_FAMILY]
+    shares = [Job("torch", on_cpu, share=(lane, lanes())) for lane in range(lanes())]
+    return Job("torch", forks=[*compiling, accelerators, *shares], urgent=True)
 
 
 def lanes() -> int:

@@ -76,7 +76,7 @@ class Steps:
 
         key, module = self.job.library, LIBRARIES[self.job.library].module
         path = ["results", "cpu", f"{key}.import"]
-        share_the_cores(urgent=key == "torch")
+        share_the_cores(self.job.urgent)
         if key == "torchvision":
             self.shortcut("torchvision", finish_torch_import)
         elif key == "torch" and "torch" not in sys.modules:

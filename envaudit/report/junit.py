@@ -3,7 +3,8 @@
 from xml.etree import ElementTree
 
 from ..findings import Finding, Report
-from .outline import outline, printable
+from .outline import outline
+from .printable import printable
 
 
 def render(report: Report, verbose: bool) -> str:

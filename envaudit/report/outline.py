@@ -1,6 +1,5 @@
 """Folds a report for people: a headline, a section for each cause, and a tally. The views only dress it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
@@ -8,10 +7,10 @@ from typing import NamedTuple
 
 from ..findings import Finding, Report, Severity, listing
 from ..inspector.libraries import AUDITED_PACKAGES
+from .printable import printable
 
 _ROWS = (4, 2)  # for the first section, and for each later one
 _MOST_GROUPS = 12
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _HEADLINES = {
     "identical": "{} are identical in all that was measured",
     "compatible": "{} compute alike",
@@ -36,11 +35,6 @@ class Outline(NamedTuple):
     headline: str
     sections: list[Section]
     tally: str
-
-
-def printable(text: str) -> str:
-    """Text from a stranger's fingerprint must not move the cursor, recolour the screen or start a line."""
-    return _UNPRINTABLE.sub("\ufffd", text).replace("##[", "## [")  # which a CI runner would obey
 
 
 def outline(report: Report, verbose: bool) -> Outline:

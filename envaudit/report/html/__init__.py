@@ -5,7 +5,8 @@ from pathlib import Path
 import jinja2
 
 from ...findings import Report, listing
-from ..outline import outline, printable
+from ..outline import outline
+from ..printable import printable
 from .charts import charts
 from .exhibits import heat_map, package_rows, pictures
 
