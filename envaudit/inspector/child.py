@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     Inbox = SimpleQueue[tuple["Child", list[bytes] | None]]
 
 _PR_SET_PDEATHSIG = 1
-_BATCHING_PAUSE = 0.002  # waking up for every single event would cost more than most probes do
+# Waking up for every single event would cost more than most probes do. A short job gets shorter pauses.
+_LONGEST_PAUSE = 0.02
 
 
 class Child:
@@ -39,11 +40,11 @@ class Child:
         return self._stderr.decode(errors="replace").strip().rpartition("\n")[2].strip()
 
     def _forward(self, output: int, inbox: Inbox) -> None:
-        rest = b""
+        rest, start = b"", time.monotonic()
         for chunk in iter(lambda: os.read(output, 1 << 20), b""):
             *lines, rest = (rest + chunk).split(b"\n")
             inbox.put((self, lines))
-            time.sleep(_BATCHING_PAUSE)
+            time.sleep(min(_LONGEST_PAUSE, (time.monotonic() - start) / 100))
         os.close(output)
         inbox.put((self, None))
 

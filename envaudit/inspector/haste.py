@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import contextmanager
 from importlib import import_module
 from types import FrameType, ModuleType
-from typing import Any, Iterator
+from typing import Any
 
 # Workers share the cores, and OpenMP's default of spinning would starve them.
 _POLITE_THREADS = {"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "4"}
@@ -29,8 +28,9 @@ def import_torch_quickly(defer_meta_kernels: bool) -> None:
     """
     if defer_meta_kernels:
         sys.modules[_META_KERNELS] = _Deferred(_META_KERNELS)
-    with _quick_frame_lookup():
-        import_module("torch")
+    _hasten_frame_lookup()
+    import_module("torch")
+    sys.tracebacklimit = 3  # each manual_seed formats the whole stack three times
 
 
 def may_lack_an_import(result: dict[str, Any]) -> bool:
@@ -45,8 +45,7 @@ def finish_torch_import() -> bool:
     if not isinstance(sys.modules.get(_META_KERNELS), _Deferred):
         return False
     del sys.modules[_META_KERNELS]
-    with _quick_frame_lookup():
-        import_module(_META_KERNELS)
+    import_module(_META_KERNELS)
     return True
 
 
@@ -58,9 +57,8 @@ class _Deferred(ModuleType):
         return getattr(sys.modules[_META_KERNELS], name)
 
 
-@contextmanager
-def _quick_frame_lookup() -> Iterator[None]:
-    """torch asks which module each of a hundred frames is in, and `inspect` resolves every module's path to answer."""
+def _hasten_frame_lookup() -> None:
+    """torch asks which module each of hundreds of frames is in, and `inspect` resolves every module's path to tell."""
     import inspect
 
     def module_of(subject: Any, _filename: str | None = None) -> Any:
@@ -69,7 +67,3 @@ def _quick_frame_lookup() -> Iterator[None]:
         return original(subject, _filename)
 
     original, inspect.getmodule = inspect.getmodule, module_of  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        inspect.getmodule = original

@@ -10,6 +10,7 @@ class Library(NamedTuple):
     packages: tuple[str, ...]  # the normalised PyPI names under which it is installed, the usual one first
     on_numpy: bool = True
     deep_only: bool = False
+    slow: bool = False  # its probes end last unless the others give way
 
 
 _OPENCV = tuple(f"opencv{contrib}-python{gui}" for contrib in ("", "-contrib") for gui in ("", "-headless"))
@@ -17,9 +18,9 @@ _OPENCV = tuple(f"opencv{contrib}-python{gui}" for contrib in ("", "-contrib") f
 # The key is the first word of each probe id. Slow libraries come first, so that they start first.
 LIBRARIES = {
     "torch": Library("torch", ("torch",), on_numpy=False),
-    "torchvision": Library("torchvision", ("torchvision",), on_numpy=False),
-    "librosa": Library("librosa", ("librosa",), deep_only=True),
-    "sklearn": Library("sklearn", ("scikit-learn",)),
+    "torchvision": Library("torchvision", ("torchvision",), on_numpy=False, slow=True),
+    "librosa": Library("librosa", ("librosa",), deep_only=True, slow=True),
+    "sklearn": Library("sklearn", ("scikit-learn",), slow=True),
     "scipy": Library("scipy", ("scipy",)),
     "pandas": Library("pandas", ("pandas",)),
     "skimage": Library("skimage", ("scikit-image",)),

@@ -66,7 +66,9 @@ def plan(request: Request, can_fork: bool) -> list[Job]:
     if request.depth == "facts":
         return [Job(FACTS)]
     jobs = {
-        key: Job(key, [(family, CPU) for family in request.families if family.split("_")[0] == key])
+        key: Job(
+            key, [(family, CPU) for family in request.families if family.split("_")[0] == key], urgent=library.slow
+        )
         for key, library in LIBRARIES.items()
         if request.may_want(key) and (request.depth == "deep" or not library.deep_only) and _is_installed(key)
     }
@@ -83,13 +85,13 @@ def _sharing_imports(jobs: dict[str, Job]) -> list[Job]:
     on_scipy = [job for job in forks if job.library in _ON_SCIPY]
     if len(on_scipy) > 1:
         others = [job for job in forks if job not in on_scipy]
-        forks = [Job("scipy", forks=on_scipy, preload=["scipy.stats"], urgent=True), *others]
+        forks = [Job("scipy", forks=on_scipy, preload=["scipy.stats", "scipy.signal"], urgent=True), *others]
     return [Job("numpy", forks=forks, urgent=True)] if forks else []
 
 
 def _torch_job(job: Job, torchvision: Job | None, request: Request, can_fork: bool) -> Job:
     families = sorted((family for family, _ in job.stages), key=lambda family: family != FIRST_FAMILY)
-    compiling = [torchvision._replace(urgent=True)] if torchvision else []
+    compiling = [torchvision] if torchvision else []
     if not can_fork:
         return Job("torch", [(family, where) for family in families for where in (CPU, ACCELERATORS)], compiling)
     if request.depth == "deep" and request.may_want("torch.optim"):

@@ -72,6 +72,7 @@ class Setup:
     def __init__(self, source: str) -> None:
         self._statements: dict[str, str] = {}
         self._needs: dict[str, set[str]] = {}
+        self._programs: dict[str, list[CodeType]] = {}
         for statement in _STATEMENT.findall(source):
             defined = _DEFINED_NAME.match(statement)
             assert defined, statement
@@ -89,10 +90,10 @@ class Setup:
 
     def evaluate(self, run: Run) -> Any:
         scope = {"__name__": "probe", "__package__": f"{__package__}.probes", "options": run.options}
-        *statements, result = self.statements(run.code)
-        for statement in statements:
-            exec(_compiled(statement, "exec"), scope)
-        return eval(_compiled(result, "eval"), scope)
+        if run.code not in self._programs:
+            *statements, result = self.statements(run.code)
+            self._programs[run.code] = [*(_compiled(each, "exec") for each in statements), _compiled(result, "eval")]
+        return [eval(code, scope) for code in self._programs[run.code]][-1]
 
 
 @lru_cache(maxsize=None)

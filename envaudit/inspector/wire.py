@@ -17,6 +17,7 @@ BOOTSTRAP = "import sys;exec(eval(sys.stdin.readline()))"
 STARTED, DATA, DONE = b"@envaudit:S", b"@envaudit:D", b"@envaudit:E"
 HEARTBEAT = 2.0  # seconds between blank lines, by which a host tells a slow probe from a lost machine
 MARK_LENGTH = len(DATA)
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
 def payload(sources: dict[str, str], entry: str, *arguments: object) -> bytes:
@@ -38,7 +39,7 @@ class Channel:
         self.relay([b""])  # ends any line that start-up code left open
 
     def send(self, mark: bytes, *content: object) -> None:
-        self.relay([mark + json.dumps(content, separators=(",", ":")).encode()])
+        self.relay([mark + _ENCODER.encode(content).encode()])
 
     def relay(self, lines: list[bytes]) -> None:
         write_all(self.descriptor, b"".join(line + b"\n" for line in lines))

@@ -6,6 +6,7 @@ import csv
 import hashlib
 import json
 import os
+import re
 import sys
 import sysconfig
 from base64 import urlsafe_b64decode
@@ -21,18 +22,18 @@ _EXAMPLES = 5
 _CODE = (".py", ".so", ".pyd", ".dll", ".dylib")
 # Headers, bytecode and static archives are no part of what runs, and installers each write their own metadata.
 _IGNORED = (".h", ".hpp", ".cuh", ".pyc", ".a")
-_IGNORED_FOLDERS = (".dist-info/", ".egg-info/", "/__pycache__/")
+_IGNORED_FOLDERS = re.compile(r"\.dist-info/|\.egg-info/|/__pycache__/")
 
 
 class Recorded(NamedTuple):
-    root: str
-    path: str
+    location: str
     sha256: bytes
     as_shipped: bytes  # differs where conda wrote the environment's path into the file
+    path: str  # as the installer lists it
 
 
 def files() -> dict[str, dict[str, object]]:
-    recorded = dict(_conda_files())
+    recorded = dict(_conda_packages())
     for name, (first, *others) in find_all().items():
         # Duplicate metadata cannot say whose the files are, an editable's few files only point elsewhere, and
         # conda and the operating system patch theirs after the hashes are taken.
@@ -46,48 +47,41 @@ def files() -> dict[str, dict[str, object]]:
 
 
 def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
-    for row in csv.reader(distribution.read("RECORD").splitlines()):
-        # Scripts hold the interpreter's path.
-        if (
-            len(row) == 3
-            and row[1].startswith("sha256=")
-            and _matters(row[0])
-            and not row[0].startswith(("..", "bin/"))
-        ):
-            sha256 = urlsafe_b64decode(row[1][len("sha256=") :] + "==")
-            yield Recorded(distribution.folder, row[0], sha256, sha256)
+    folder = distribution.folder
+    for path, recorded, _ in (row for row in csv.reader(distribution.read("RECORD").splitlines()) if len(row) == 3):
+        is_script = path.startswith(("..", "bin/"))  # which holds the interpreter's path
+        if recorded.startswith("sha256=") and not is_script and _matters(path):
+            sha256 = urlsafe_b64decode(recorded[len("sha256=") :] + "==")
+            yield Recorded(f"{folder}/{path}", sha256, sha256, path)
 
 
-def _conda_files() -> Iterator[tuple[str, list[Recorded]]]:
-    """conda patches binaries after it builds a wheel, so its own hashes hold where RECORD's do not."""
+def _conda_packages() -> Iterator[tuple[str, list[Recorded]]]:
     names = {os.path.basename(copy.metadata): name for name, copies in find_all().items() for copy in copies}
-    above_site = os.path.dirname(sysconfig.get_path("purelib"))  # the paths of a noarch package may start here
     for name, package in conda.installed(sys.prefix).items():
-        listed = []
-        for entry in json.loads(read_text(package.record) or "{}").get("paths_data", {}).get("paths", []):
-            path, shipped = entry["_path"], entry.get("sha256")
-            installed = entry.get("sha256_in_prefix") or (None if entry.get("prefix_placeholder") else shipped)
-            if (
-                entry.get("path_type") == "hardlink"
-                and shipped
-                and installed
-                and _matters(path)
-                and "python-scripts/" not in path
-            ):
-                root = above_site if path.startswith("site-packages/") else sys.prefix
-                listed.append(Recorded(root, path, bytes.fromhex(installed), bytes.fromhex(shipped)))
         known_as = [names[folder] for folder in conda.details(package).metadata_folders if folder in names]
-        yield min(known_as, default=conda.key(normalise(name), find_all())), listed
+        yield min(known_as, default=conda.key(normalise(name), find_all())), list(_conda_files(package))
+
+
+def _conda_files(package: conda.CondaPackage) -> Iterator[Recorded]:
+    """conda patches binaries after it builds a wheel, so its own hashes hold where RECORD's do not."""
+    above_site = os.path.dirname(sysconfig.get_path("purelib"))  # the paths of a noarch package may start here
+    for entry in json.loads(read_text(package.record) or "{}").get("paths_data", {}).get("paths", []):
+        path, shipped = entry["_path"], entry.get("sha256")
+        installed = entry.get("sha256_in_prefix") or (None if entry.get("prefix_placeholder") else shipped)
+        is_plain = entry.get("path_type") == "hardlink" and "python-scripts/" not in path
+        if shipped and installed and is_plain and _matters(path):
+            root = above_site if path.startswith("site-packages/") else sys.prefix
+            yield Recorded(f"{root}/{path}", bytes.fromhex(installed), bytes.fromhex(shipped), path)
 
 
 def _matters(path: str) -> bool:
-    return not path.endswith(_IGNORED) and not any(folder in path for folder in _IGNORED_FOLDERS)
+    return not path.endswith(_IGNORED) and not _IGNORED_FOLDERS.search(path)
 
 
 def _verify(listed: list[Recorded]) -> dict[str, object]:
     contents, faults = [], []
     for file in listed:
-        name, found = file.path.rpartition("site-packages/")[2], _sha256(os.path.join(file.root, file.path))
+        name, found = file.path.rpartition("site-packages/")[2], _sha256(file.location)
         # Images are often stripped of tests, docs and data that nothing reads.
         is_spare = not found and ("/tests/" in name or not (name.endswith(_CODE) or ".so." in name))
         is_intact = found == file.sha256 or is_spare
