@@ -9,7 +9,8 @@ import pytest
 
 import envaudit as api
 
-from .command import EXAMPLES, ROOT, envaudit, read, report, write
+from .command import EXAMPLES, ROOT, envaudit, findings, read, report, write
+from .environments import NEW_IMAGEIO, Environment
 
 OLD, NEW = EXAMPLES / "imageio-2.19.5.json", EXAMPLES / "imageio-2.31.1.json"
 RELEASED = sorted((ROOT / "tests" / "formats").glob("*/*"))
@@ -22,8 +23,9 @@ RELEASED = sorted((ROOT / "tests" / "formats").glob("*/*"))
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: f"My laptop {{the old one}}:\n\n```json\n{text}```\n\nThanks!".encode(),
         lambda text: json.dumps(json.loads(text), indent=4).encode(),
+        lambda text: json.dumps(json.loads(text), indent="\xa0").encode(),
     ],
-    ids=["BOM", "PowerShell", "Markdown", "reformatted"],
+    ids=["BOM", "PowerShell", "Markdown", "reformatted", "web page"],
 )
 def test_a_fingerprint_is_read_however_it_was_saved(saved):
     Path("saved.json").write_bytes(saved(OLD.read_text()))
@@ -70,6 +72,18 @@ def test_files_of_released_formats_open_whole(path):
     assert api.load("again.json") == api.load(path)
     assert read("again.json").keys() == read(path).keys()
     assert set(_keys(read(path))) <= set(_keys(read("again.json")))
+
+
+def test_probes_keep_the_meaning_that_they_were_released_with(captured):
+    pairs = [
+        (ROOT / "tests" / "formats" / "1" / "deep.json", captured(Environment("numpy==1.26.4"), "--deep")),
+        (NEW, captured(NEW_IMAGEIO)),
+    ]
+    for released, today in pairs:
+        assert read(released)["results"]["cpu"].keys() <= read(today)["results"]["cpu"].keys()
+        drifted = findings(report("diff", released, today), code="drift")
+        # Another machine may have its own random streams and tie order.
+        assert {api.load(today).results["cpu"][each["subject"]].kind for each in drifted} <= {"seeded", "unspecified"}
 
 
 def _keys(value, path=()):

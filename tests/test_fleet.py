@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from .command import COMMAND, ROOT, STAND_INS, envaudit, findings, read, report, suspects, write
+from .command import COMMAND, EXAMPLES, ROOT, STAND_INS, envaudit, findings, read, report, suspects, write
 from .environments import BASE, CONDA_MKL, IMAGES, PIP_TORCH, TORCH, Environment, Unavailable, python_in, uv
 
 OLDER = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.27.0")
@@ -289,3 +289,29 @@ def test_under_torchrun_each_node_writes_its_own_file(odd_packages):
     torchrun(command, {}, {}, {"PYTHONPATH": str(odd_packages)}, per_node=2)
     (_, (odd,)) = members(report("diff", "fleet", status=1))
     assert odd.endswith("-node2")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "a\r\nb\r\n".encode("utf-16"),
+        "a\n\n  b  # spare\n".encode("utf-8-sig"),
+        b"# My hosts\n```text\na\nb\n```\n",
+    ],
+)
+def test_a_file_of_hosts_is_read_however_it_was_saved(saved):
+    Path("hosts.txt").write_bytes(saved)
+    options = ["--via", "env HOST={host}", "--python", sys.executable, "--facts-only"]
+    envaudit("collect", "fleet", "--hosts-file", "hosts.txt", *options, status=0)
+    assert sorted(path.name for path in Path("fleet").iterdir()) == ["a.json", "b.json"]
+
+
+def test_a_title_in_a_file_of_hosts_is_refused():
+    write("hosts.txt", "My hosts\na\n")
+    assert "'My hosts' is not a host" in envaudit("collect", "fleet", "--hosts-file", "hosts.txt", status=2).stderr
+
+
+def test_machines_may_come_through_pipes():
+    old, new = sorted(EXAMPLES.glob("imageio*"))
+    line = f"{COMMAND} diff <(cat {old}) <(cat {new}) <(cat {new})"
+    assert "only it has imageio 2.19.5" in subprocess.run(["bash", "-c", line], capture_output=True, text=True).stdout

@@ -161,6 +161,12 @@ def test_the_users_probes_are_measured_again_and_a_waiver_covers_one_difference(
     report("check", *target, env={"SCALE": "1.02"}, status=0)
 
 
+def test_a_lock_and_a_policy_are_read_as_powershell_saves_them(locked):
+    Path("envaudit.lock").write_bytes(Path(locked()).read_text().replace("\n", "\r\n").encode("utf-16"))
+    Path("envaudit.yaml").write_bytes("versions:\r\n  six: '>=2'\r\n".encode("utf-16"))
+    assert errors("--python", LOCKED.build()) == {("version", "six")}
+
+
 def test_a_waiver_expires(locked, captured):
     locked()
     newer = captured(NEWER, "--deep")
@@ -182,6 +188,7 @@ def test_a_waiver_expires(locked, captured):
         ("versions: {six: '>=1.16,<2'}", 0),
         ("\ufeffVersions:\r\n\r\n  Six: 1.17\r\n", 0),
         ("Our policy\n```yaml\nseverities: {version: Warning}\n```\n", 0),
+        ("versions:\n\xa0\xa0six:\xa01.17", 0),
         ("versions: {six: 1.170}", 1),
         ("versions: {six: 1.17, numpy: '>=2'}", 1),
         ("versions: {six: 1.17}\ndevices: cuda", 1),
@@ -204,14 +211,19 @@ def test_a_policy_means_what_it_says(locked, captured, policy, status):
         ("tolerances: {float32: tiny}", "tiny is not a number"),
         ("versions: {numpy: newest}", "numpy: newest is not a range"),
         ("waivers: [{reason: r, differences: [a], expiry: 2030-01-01}]", "the nearest is expires"),
-        ("waivers: [{reason: r, differences: [a], expires: 01/02/2030}]", "expires"),
+        (
+            "waivers: [{reason: r, differences: [a], expires: 01/02/2030}]",
+            "01/02/2030 is not written as year-month-day",
+        ),
         ("probes: []\nprobes: []", "line 2: probes is given twice"),
         ("probes: [", "not valid YAML"),
         ("a: &a [*a]", "aliases"),
         ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)), "aliases"),
-        ("[" * 5000, "nested deeper"),
+        ("[" * 500_000, "20 levels"),
+        ("probes: [" + "a," * 500_000 + "]", "100000 entries"),
+        ("#" * (2 << 20), "limit of 1 MiB"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_bad_policy_is_refused_with_the_cause(locked, policy, words):
     write("envaudit.yaml", policy)

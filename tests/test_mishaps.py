@@ -1,6 +1,7 @@
 """Kills, full disks and closed pipes: no partial file, no orphan, no traceback."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import pytest
 import envaudit as api
 
 from .command import COMMAND, EXAMPLES, envaudit, write
-from .environments import BASE, IMAGES
+from .environments import BARE, BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, /dev/full and resource limits")
 
@@ -22,8 +23,26 @@ def processes_marked(mark):
     found = []
     for environ in Path("/proc").glob("[0-9]*/environ"):
         with suppress(OSError):
-            found += [environ] * (mark.encode() in environ.read_bytes())
+            found += [environ] if mark.encode() in environ.read_bytes() else []
     return found
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def started(*arguments, **variables):
+    """The process, and a function that lists it and all that it has started."""
+    process = subprocess.Popen(
+        [COMMAND, *arguments],
+        env=os.environ | {"MARK": os.getcwd(), **variables},
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGHUP)],
+    )
+    return process, lambda: processes_marked(f"MARK={os.getcwd()}\0")
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -31,24 +50,65 @@ def processes_marked(mark):
 def test_a_kill_at_any_moment_leaves_the_old_file_and_no_process(tmp_path, how, workers):
     write("out.json", "earlier")
     write("spins.py", "import re\ndef forever(): re.match('(a*)*b', 'a' * 99)")  # holds the GIL
-    command = [COMMAND, "snapshot", "--python", BASE.build(), "--probe", "spins:forever", "-o", "out.json"]
-    mark = f"MARK={tmp_path}"
-    process = subprocess.Popen(
-        command,
-        env=os.environ | {"MARK": str(tmp_path)},
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    while len(processes_marked(mark)) < workers and process.poll() is None:
-        time.sleep(0.01)
+    process, family = started("snapshot", "--python", BASE.build(), "--probe", "spins:forever", "-o", "out.json")
+    until(lambda: len(family()) >= workers)
     time.sleep(workers - 2)
     process.send_signal(how)
     assert process.communicate()[1] == b""
-    deadline = time.monotonic() + 20
-    while processes_marked(mark) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert not processes_marked(mark)
+    until(lambda: not family())
     assert Path("out.json").read_text() == "earlier" and not list(tmp_path.glob(".envaudit*"))
+
+
+WAITS = "import time; open('waiting', 'w'); time.sleep(999)"
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_recorded_script_ends_with_envaudit(tmp_path, how):
+    write("waits.py", WAITS)
+    process, family = started("record", "--python", BARE.build(), "-o", "out.json", "waits.py", TMPDIR=tmp_path)
+    until(Path("waiting").exists)
+    process.send_signal(how)
+    until(lambda: not family())
+    assert Path("out.json").exists() == (how != signal.SIGKILL)
+
+
+def test_a_terminated_bisection_leaves_no_trial_and_no_overlay(captured, tmp_path):
+    pair = captured(OLD_IMAGEIO), captured(NEW_IMAGEIO)
+    command = ["bisect", *pair, "--python", NEW_IMAGEIO.build(), "--yes", "--", "python", "-c", WAITS]
+    process, family = started(*command, TMPDIR=tmp_path)
+    until(Path("waiting").exists)
+    assert list(tmp_path.glob("envaudit-*"))
+    process.terminate()
+    assert process.wait() == 143 and not list(tmp_path.glob("envaudit-*"))
+    until(lambda: not family())
+
+
+def test_an_interrupted_collection_waits_for_no_host_and_passes_none():
+    write("waits.py", "import sys; open('waiting', 'w'); sys.stdin.read()")
+    process, family = started("collect", "fleet", "--hosts", "a,b", "--via", f"{sys.executable} waits.py")
+    until(Path("waiting").exists)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
+    until(lambda: not family())
+    assert "had not finished" in envaudit("diff", "fleet", status=3).stdout
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_restore_loses_no_environment(captured, tmp_path, how):
+    lock = captured(IMAGES, command="lock")
+    envaudit("restore", "--lock", lock, "env", status=0)
+    write("env/proof", "")
+    write("conda.lock", lock.read_text().replace('"installer":"pip"', '"installer":"conda"'))
+    installer = write("bin/micromamba", f"#!{sys.executable}\n{WAITS.replace('999', '3')}; raise SystemExit(1)")
+    installer.chmod(0o755)
+    path = f"{tmp_path / 'bin'}:{os.defpath}"
+    process, family = started("restore", "--lock", "conda.lock", "env", PATH=path)
+    until(Path("waiting").exists)
+    process.send_signal(how)
+    until(lambda: not family())
+    assert Path("env/proof").exists() == (how == signal.SIGTERM)
+    envaudit("restore", "--lock", "conda.lock", "env", env={"PATH": path}, status=3)
+    assert Path("env/proof").exists()
 
 
 def test_a_full_disk_keeps_the_old_lock(captured, tmp_path):
@@ -71,6 +131,32 @@ def test_output_to_a_full_device_or_a_closed_pipe():
     closed = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     closed.stdout.close()
     assert (closed.stderr.read(), closed.wait()) == (b"", 141)
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("snapshot --facts-only -o out.json 2>/dev/full && test -s out.json", 0),
+        ("snapshot --facts-only -o out.json <&- >&- 2>&- && test -s out.json", 0),
+        ("doctor missing.json 2>/dev/full", 2),
+        ("explain drift >&-", 0),
+        ("explain drift >/dev/full", 2),
+        ("--version >/dev/full", 2),
+    ],
+)
+def test_a_full_or_closed_stream_is_never_taken_for_a_finding(line, status):
+    done = subprocess.run(f"{COMMAND} {line}", shell=True, capture_output=True, text=True)
+    assert done.returncode == status and "Traceback" not in done.stderr
+
+
+def test_paths_that_are_no_valid_text(captured):
+    odd = "caf\udce9"
+    shutil.copytree(IMAGES.build(), odd, symlinks=True)
+    write(f"{odd}.py", "import numpy; numpy.loadtxt(['1'])")
+    envaudit("check", "--python", odd, "--lock", captured(IMAGES, command="lock"), status=0)
+    envaudit("record", "--python", odd, "-o", f"{odd}.json", f"{odd}.py", status=0)
+    assert api.load(f"{odd}.json").recording.events[0].where == "caf?.py:1"
+    assert "caf\ufffd" in envaudit("diff", f"{odd}.json", captured(IMAGES), status=0).stdout
 
 
 @pytest.mark.parametrize("home", ["/nonexistent", "/proc", None])

@@ -34,6 +34,8 @@ LISTS = {
         "  --hash=sha256:ab\nsix>=1  # any\n"
     ),
     "wheel": "imageio @ https://example.org/imageio-2.31.1-py3-none-any.whl#sha256=ab\n",
+    "wheel's path": "C:\\My wheels\\imageio-2.31.1-py3-none-any.whl\n",
+    "pip list without its heading": "attrs   23.1.0\nimageio 2.31.1\nnumpy   1.26.4\n",
     "pip list": (
         "Package Version Editable project location\n------- -------\nimageio 2.31.1\nmine    0.1     /home/me/mine\n"
     ),
@@ -55,6 +57,8 @@ AS_SAVED = {
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "Notepad": lambda text: text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
     "Markdown": lambda text: f"### My environment\n\n```text\n{text}\n```\nAny idea what is wrong?\n".encode(),
+    "web page": lambda text: text.replace(" ", "\xa0").encode(),
+    "coloured": lambda text: "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in text.splitlines()).encode(),
     "quoted": lambda text: "".join(f">     {line}\n" for line in text.splitlines()).encode(),
 }
 
@@ -122,3 +126,8 @@ def test_a_package_pinned_twice_is_not_guessed():
     twice = write("twice.txt", "imageio==2.25.0\nsix==1.16\nimageio==2.31.1\n")
     assert "2.25.0 and as 2.31.1" in envaudit("doctor", twice, status=3).stdout
     assert not findings(report("diff", twice, write("once.txt", "imageio==2.25.0\nsix==1.16.0\n")), code="version")
+
+
+@pytest.mark.parametrize("text", ["a==1\n" * 200_001, "a" * (9 << 20)], ids=["lines", "bytes"])
+def test_a_text_past_the_limits_is_refused(text):
+    assert "limit of 8 MiB or 200000 lines" in envaudit("doctor", write("long.txt", text), status=2).stderr

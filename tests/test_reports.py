@@ -129,3 +129,7 @@ def test_a_terminal_gets_colour_unless_it_is_declined(no_color, coloured):
 def test_the_workflow_and_the_action_pass_actionlint():
     actionlint = Environment(conda="actionlint").build() / "bin" / "actionlint"
     subprocess.run([actionlint, "-shellcheck=", "-pyflakes="], cwd=ROOT, check=True)
+
+
+def test_a_width_of_zero_is_no_width():
+    assert "1-bit grey PNG" in envaudit("diff", OLD, NEW, env={"COLUMNS": "0"}, status=1).stdout

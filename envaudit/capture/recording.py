@@ -14,6 +14,7 @@ import msgspec
 from ..errors import InputError
 from ..fingerprint.recording import Recording
 from ..inspector.child import describe_exit
+from ..inspector.privacy import encodable
 from ..inspector.recording.journal import Options
 from ..inspector.wire import payload
 from .sources import inspector_sources
@@ -81,7 +82,7 @@ def _wait(process: "subprocess.Popen[bytes]", keep_going: bool) -> int:
 def _assembled(folder: Path, command: Sequence[str], status: int) -> Run:
     is_module = command[0] == "-m"
     fields: dict[str, Any] = {
-        "script": _script_name(command),
+        "script": encodable(_script_name(command)),
         "had_arguments": len(command) > 1 + is_module,
         "ending": describe_exit(status),
     }

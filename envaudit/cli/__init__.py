@@ -3,11 +3,13 @@
 import argparse
 import gc
 import os
+import signal
 import sys
 from collections.abc import Collection, Sequence
 from importlib import import_module
 
 from ..errors import EnvauditError, InputError
+from .streams import replace_closed_streams, say, write
 
 _COMMANDS = {
     "snapshot": "record an environment and what it computes",
@@ -52,20 +54,34 @@ def build_parser(commands: Collection[str]) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None, default_python: str | None = None) -> int:
     gc.set_threshold(100_000)  # a command makes many objects and few cycles
+    replace_closed_streams()
+    _interrupt_on("SIGTERM", "SIGHUP")
     try:
         return _run(sys.argv[1:] if argv is None else argv, default_python)
-    except EnvauditError as error:
-        from ..report.printable import printable
-
-        print(f"envaudit: {printable(str(error))}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 3
-    except KeyboardInterrupt:
-        return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would raise again
         return 141
+    except (EnvauditError, OSError) as error:
+        say(f"envaudit: {error}")
+        return 2 if isinstance(error, InputError) else 3
+    except KeyboardInterrupt as interrupt:
+        os._exit(128 + next(iter(interrupt.args), signal.SIGINT))  # without waiting for threads that serve other hosts
+    except Exception:  # Python's own status would be 1, which a script takes for drift
+        sys.excepthook(*sys.exc_info())
+        say("envaudit: this is a fault in envaudit; please report it")
+        return 3
     finally:
         gc.freeze()  # spares the last collection, on the way out
+
+
+def _interrupt_on(*names: str) -> None:
+    """So that drafts, temporary folders and half-built environments are cleared away, as after Ctrl-C."""
+
+    def interrupt(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    for number in (getattr(signal, name) for name in names if hasattr(signal, name)):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has its way
+            signal.signal(number, interrupt)
 
 
 def _run(argv: Sequence[str], default_python: str | None) -> int:
@@ -78,9 +94,9 @@ def _run(argv: Sequence[str], default_python: str | None) -> int:
     if arguments.run:
         return int(arguments.run(arguments))
     if arguments.version:
-        print("envaudit", import_module("importlib.metadata").version("envaudit-ml"))
+        write(f"envaudit {import_module('importlib.metadata').version('envaudit-ml')}\n")
     elif arguments.completion:
-        print(import_module("shtab").complete(build_parser(_COMMANDS), arguments.completion))
+        write(import_module("shtab").complete(build_parser(_COMMANDS), arguments.completion) + "\n")
     else:
         parser.print_help(sys.stderr)
         return 2

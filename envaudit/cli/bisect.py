@@ -8,7 +8,8 @@ from ..capture import snapshot
 from ..errors import InputError
 from ..fingerprint import load
 from .indexes import add_index_options, index_options
-from .output import add_report_options, deliver, say
+from .output import add_report_options, deliver
+from .streams import say
 from .target import chosen_python
 
 EXAMPLES = """examples:

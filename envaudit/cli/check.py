@@ -3,7 +3,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..gate import LOCK_FILE, POLICY_FILE
-from .output import add_report_options, deliver, write
+from .output import add_report_options, deliver
+from .streams import write
 from .target import add_target_options, measure
 
 EXAMPLES = """examples:
@@ -41,8 +42,8 @@ def add_gate_options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from ..fingerprint import load
-    from ..gate.check import policy_at
     from ..gate.lock import load_lock, user_probes
+    from ..gate.policy import policy_at
     from ..gate.verdict import judge
     from ..gate.waivers import proposed_waivers
 
@@ -58,6 +59,6 @@ def run(arguments: Namespace) -> int:
     else:
         report = judge(lock, load(arguments.files[0]), policy, arguments.device, Path(arguments.files[0]).stem)
     if arguments.propose_waivers:
-        write(proposed_waivers(report).encode(), None)
+        write(proposed_waivers(report))
         return report.exit_status()
     return deliver(report, arguments, [*arguments.files, arguments.lock, arguments.policy or POLICY_FILE])

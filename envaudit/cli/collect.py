@@ -7,7 +7,7 @@ from ..capture import Order, inspect
 from ..capture.fleet import Folder, Outcome, checked_hosts, is_first_on_node, node_name, through_command
 from ..errors import EnvauditError, InputError
 from ..fingerprint.text import read_text
-from .output import say
+from .streams import say
 from .target import add_depth_options, add_target_options, chosen_python, own_probes
 
 EXAMPLES = """examples:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from ..codes import CODES
 from ..errors import InputError
 from ..explain import explain
-from .output import write
+from .streams import write
 
 EXAMPLES = """examples:
   envaudit explain wrong-result
@@ -21,5 +21,5 @@ def run(arguments: Namespace) -> int:
     if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", arguments.device):
         raise InputError(f"--device {arguments.device}: expected cpu, mps or cuda:N")
     text = explain(arguments.name, arguments.device) if arguments.name else "\n".join(CODES) + "\n"
-    write(text.encode(), None)
+    write(text)
     return 0

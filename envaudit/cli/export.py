@@ -6,7 +6,8 @@ from ..gate import LOCK_FILE
 from ..gate.export import as_conda_environment, as_pylock, as_requirements, find_wheels, is_conda
 from ..gate.lock import load_lock
 from .indexes import add_index_options, index_options
-from .output import refuse_to_overwrite, say, write
+from .output import refuse_to_overwrite
+from .streams import say, write
 
 EXAMPLES = """examples:
   envaudit export --format pylock -o pylock.toml
@@ -32,7 +33,7 @@ def run(arguments: Namespace) -> int:
         left_out = wheels.left_out | (
             {"conda's packages": "only --format conda can hold them"} if is_conda(lock) else {}
         )
-    write(text.encode(), arguments.output)
+    write(text, arguments.output)
     if arguments.format == "pylock" and not re.fullmatch(
         r"pylock(\.[^.]+)?\.toml", os.path.basename(arguments.output or "pylock.toml")
     ):

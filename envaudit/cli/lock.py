@@ -3,7 +3,8 @@ from argparse import ArgumentParser, Namespace
 
 from ..errors import InputError
 from ..gate import LOCK_FILE
-from .output import say, show
+from .output import show
+from .streams import say
 from .target import add_target_options, measure
 
 EXAMPLES = """examples:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..report import FORMATS, render
+from .streams import write
 
 if TYPE_CHECKING:
     from ..findings import Report
@@ -29,14 +30,14 @@ def deliver(report: "Report", arguments: Namespace, inputs: list[str]) -> int:
     """Write the report, and return the exit status."""
     refuse_to_overwrite(arguments.output, inputs)
     text = render(report, arguments.format, arguments.verbose, terminal=not arguments.output and sys.stdout.isatty())
-    write(text.encode(), arguments.output)
+    write(text, arguments.output)
     if os.environ.get("GITHUB_ACTIONS") == "true":
         _tell_github(report)
     return report.exit_status(arguments.fail_on)
 
 
 def show(report: "Report") -> None:
-    write(render(report, "text", terminal=sys.stdout.isatty()).encode(), None)
+    write(render(report, "text", terminal=sys.stdout.isatty()))
 
 
 def _tell_github(report: "Report") -> None:
@@ -54,27 +55,6 @@ def refuse_to_overwrite(output: str | None, inputs: list[str]) -> None:
         and any(os.path.exists(path) and os.path.samefile(output, path) for path in inputs)
     ):
         raise InputError(f"{output} is an input; writing there would lose it")
-
-
-def write(content: bytes, path: str | None) -> None:
-    from ..fingerprint import write_atomically
-
-    if path and path != "-":
-        write_atomically(path, content)
-        return
-    try:
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot write the output: {error.strerror}") from error
-
-
-def say(message: str) -> None:
-    from ..report.printable import printable
-
-    print(printable(message), file=sys.stderr)
 
 
 def unused_name(stem: str) -> str:

@@ -8,7 +8,8 @@ from ..capture.recording import DEFAULT_STEPS, record
 from ..diagnose.recording import recording_faults
 from ..errors import InputError
 from ..fingerprint import Library, save
-from .output import refuse_to_overwrite, say, unused_name
+from .output import refuse_to_overwrite, unused_name
+from .streams import say
 from .target import chosen_python, measure
 
 EXAMPLES = """examples:

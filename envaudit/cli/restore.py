@@ -1,13 +1,15 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..gate.check import check, policy_at
+from ..gate.check import check
 from ..gate.export import conda_specs, find_wheels, is_conda
 from ..gate.lock import load_lock
+from ..gate.policy import policy_at
 from ..gate.restore import rebuild, require_restorable
 from .check import add_gate_options
 from .indexes import add_index_options, index_options
-from .output import deliver, say
+from .output import deliver
+from .streams import say
 
 EXAMPLES = """examples:
   envaudit restore .venv

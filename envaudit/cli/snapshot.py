@@ -1,7 +1,8 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from .output import say, unused_name, write
+from .output import unused_name
+from .streams import say, write
 from .target import add_depth_options, add_target_options, measure
 
 EXAMPLES = """examples:

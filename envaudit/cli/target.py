@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..capture import DEFAULT_TIMEOUT, snapshot
 from ..capture.target import active_python, find_python
 from ..gate import POLICY_FILE
-from .output import say
+from .streams import say
 
 if TYPE_CHECKING:
     from ..fingerprint import Fingerprint

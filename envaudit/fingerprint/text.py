@@ -10,7 +10,7 @@ FilePath = str | os.PathLike[str]
 
 
 def read_text(path: FilePath, most_mib: int) -> str:
-    """UTF-8, or the UTF-16 that PowerShell's `>` writes."""
+    """UTF-8, or the UTF-16 that PowerShell's `>` writes. Text copied from a web page has no-break spaces."""
     try:
         with open(path, "rb") as file:
             raw = file.read((most_mib << 20) + 1)
@@ -18,7 +18,7 @@ def read_text(path: FilePath, most_mib: int) -> str:
         raise InputError(f"{path}: {error.strerror}") from error
     if len(raw) > most_mib << 20:
         raise InputError(f"{path}: larger than the limit of {most_mib} MiB")
-    return raw.decode(json.detect_encoding(raw), errors="replace")
+    return raw.decode(json.detect_encoding(raw), errors="replace").replace("\xa0", " ")
 
 
 def write_atomically(path: FilePath, content: bytes) -> None:

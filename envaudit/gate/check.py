@@ -8,11 +8,11 @@ from ..compare.fleet import diff_machines
 from ..findings import Report
 from ..fingerprint import Fingerprint, load
 from ..fingerprint.text import FilePath
-from . import LOCK_FILE, POLICY_FILE
+from . import LOCK_FILE
 from .distributed import agreed_report
 from .fleet import combined
 from .lock import load_lock, user_probes
-from .policy import Policy, load_policy
+from .policy import policy_at
 from .verdict import judge
 
 
@@ -50,8 +50,3 @@ def _compared(nodes: dict[str, Fingerprint]) -> Report:
     if len(nodes) == 1 and not any(node.failure for node in nodes.values()):
         return Report("identical", (), ("the ranks of this one node",), {})
     return diff_machines((name, node, False) for name, node in nodes.items())
-
-
-def policy_at(path: FilePath | None) -> Policy:
-    """A policy that was named must exist; the default one need not."""
-    return load_policy(path or POLICY_FILE) if path or os.path.exists(POLICY_FILE) else Policy()

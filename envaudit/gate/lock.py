@@ -1,5 +1,7 @@
 """A lock is a deep fingerprint without anything that is particular to one machine."""
 
+import os
+
 from msgspec.structs import replace
 
 from ..compare.results import ResultComparison, Side, device_type
@@ -12,6 +14,8 @@ OWN_PACKAGE = "envaudit-ml"
 
 
 def load_lock(path: FilePath) -> Fingerprint:
+    if not os.path.exists(path):
+        raise InputError(f"{path}: no such file; make one with `envaudit lock`")
     lock = load(path)
     if lock.depth != "lock":
         raise InputError(f"{path}: not a lock; make one with `envaudit lock`")

@@ -1,14 +1,13 @@
 """envaudit.yaml: what the gate lets through. Validation is strict, because a misspelt rule is a rule that is off."""
 
 import datetime
+import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from difflib import get_close_matches
-from itertools import count
 from typing import Annotated, Any
 
 import msgspec
-import yaml
 from msgspec import Meta, Struct
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
@@ -17,8 +16,10 @@ from ..codes import CODES
 from ..errors import InputError
 from ..findings import SEVERITIES, Severity
 from ..fingerprint.text import FilePath, read_text
+from . import POLICY_FILE
+from .plain_yaml import parse_plain
 
-LARGEST_MIB, MOST_NODES, DEEPEST = 1, 100_000, 20
+LARGEST_MIB = 1
 DTYPES = ("float64", "float32", "bfloat16", "float16")
 Words = Annotated[str, Meta(pattern=r"\S")]
 
@@ -42,30 +43,14 @@ def load_policy(path: FilePath) -> Policy:
     text = read_text(path, LARGEST_MIB)
     fenced = re.search(r"^```\w*[ \t\r]*\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     try:
-        return _validated(_plain(yaml.compose(fenced[1] if fenced else text, yaml.BaseLoader), count()) or {})
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
-    except RecursionError as error:
-        raise InputError(f"{path}: nested deeper than {DEEPEST} levels") from error
+        return _validated(parse_plain(fenced[1] if fenced else text) or {})
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _plain(node: yaml.Node | None, counter: Iterator[int], depth: int = 0) -> Any:
-    """Every scalar stays text, so that 2.10 is not 2.1; the field's type says what it means."""
-    if next(counter) > MOST_NODES or depth > DEEPEST:
-        raise ValueError(f"more than {MOST_NODES} entries or {DEEPEST} levels, counting what aliases expand to")
-    if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, counter, depth + 1) for item in node.value]
-    if not isinstance(node, yaml.MappingNode):
-        return node.value.strip() if node and node.value not in ("", "~", "null") else None
-    mapping: dict[str, Any] = {}
-    for key, value in node.value:
-        name = str(_plain(key, counter, depth + 1)).lower()
-        if name in mapping:
-            raise ValueError(f"line {key.start_mark.line + 1}: {name} is given twice")
-        mapping[name] = _plain(value, counter, depth + 1)
-    return mapping
+def policy_at(path: FilePath | None) -> Policy:
+    """A policy that was named must exist; the default one need not."""
+    return load_policy(path or POLICY_FILE) if path or os.path.exists(POLICY_FILE) else Policy()
 
 
 def _validated(document: Any) -> Policy:
@@ -74,7 +59,9 @@ def _validated(document: Any) -> Policy:
     _require_known(document, Policy.__struct_fields__, "key")
     fields = {key: value for key, value in document.items() if value is not None}
     for waiver in _entries(fields, "waivers", list):
-        _require_known(waiver if isinstance(waiver, dict) else (), Waiver.__struct_fields__, "key of a waiver")
+        if isinstance(waiver, dict):
+            _require_known(waiver, Waiver.__struct_fields__, "key of a waiver")
+            _require_plain_date(waiver.get("expires"))
     for code, severity in _entries(fields, "severities", dict).items():
         fields["severities"][code] = str(severity).lower()
         _require_known([code], CODES, "code under severities")
@@ -100,6 +87,11 @@ def _require_known(names: Collection[str], known: Collection[str], what: str) ->
         if name not in known:
             (nearest,) = get_close_matches(name[:100], known, n=1, cutoff=0)
             raise ValueError(f"{name} is not a valid {what}; the nearest is {nearest}")
+
+
+def _require_plain_date(text: Any) -> None:
+    if text and not re.fullmatch(r"\d{4}-\d\d-\d\d", str(text)):
+        raise ValueError(f"expires: {text} is not written as year-month-day, such as 2030-06-30")
 
 
 def _number(text: Any, where: str) -> float:

@@ -3,7 +3,8 @@
 import platform
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import CaptureError, InputError, InstallError
@@ -29,26 +30,34 @@ def require_restorable(lock: Fingerprint, folder: Path, lock_file: Path) -> None
 def rebuild(
     lock: Fingerprint, wheels: Wheels, folder: Path, index_options: Sequence[str], channels: Sequence[str]
 ) -> None:
-    """An environment holds its own path, so it is built in place, and an earlier one waits aside until that worked."""
-    earlier = folder.with_name(f".{folder.name}.earlier")
     try:
-        if (earlier / MARKER).is_file():
-            shutil.rmtree(earlier)
-        if folder.exists():
-            folder.rename(earlier)
-        try:
+        with _replacing(folder):
             _create(lock, folder, channels)
             (folder / MARKER).write_text(as_pylock(lock, wheels), encoding="utf-8")
             if wheels.found:
                 uv("pip", "install", "--python", folder, "--no-deps", "--requirement", folder / MARKER, *index_options)
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            if earlier.exists():
-                earlier.rename(folder)
-            raise
-        shutil.rmtree(earlier, ignore_errors=True)
     except OSError as error:
         raise InputError(f"cannot restore into {folder}: {error.strerror}") from error
+
+
+@contextmanager
+def _replacing(folder: Path) -> Iterator[None]:
+    """An environment holds its own path, so it is built in place, and the earlier one waits aside until that worked."""
+    earlier = folder.with_name(f".{folder.name}.envaudit-earlier")
+    if (earlier / MARKER).is_file():  # a restore was killed, and `folder` is its unfinished work
+        shutil.rmtree(folder, ignore_errors=True)
+    elif folder.exists():
+        shutil.rmtree(earlier, ignore_errors=True)
+        folder.rename(earlier)
+    try:
+        yield
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        if earlier.exists():
+            earlier.rename(folder)
+        raise
+    (earlier / MARKER).unlink(missing_ok=True)
+    shutil.rmtree(earlier, ignore_errors=True)
 
 
 def _create(lock: Fingerprint, folder: Path, channels: Sequence[str]) -> None:

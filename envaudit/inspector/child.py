@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from importlib import import_module
 from threading import Thread
 from typing import TYPE_CHECKING, Callable, Mapping, Sequence
 
@@ -90,13 +91,12 @@ class Forked(Child):
     """Shares its parent's imports. Linux only, and only before any parallel or accelerator work."""
 
     def __init__(self, inbox: Inbox, work: Callable[[], None]) -> None:
-        import ctypes
-
+        import_module("ctypes")  # once, and not in every fork
         (output, stdout), (errors, stderr) = os.pipe(), os.pipe()
         self._pid = os.fork()
         if self._pid == 0:
             try:
-                ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+                die_with_parent()
                 os.dup2(stdout, 1)
                 os.dup2(stderr, 2)
                 work()
@@ -112,6 +112,12 @@ class Forked(Child):
         os.kill(self._pid, signal.SIGKILL)
         status = os.waitpid(self._pid, 0)[1]
         return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+
+def die_with_parent() -> None:
+    """Even if the parent is killed outright. Only Linux offers this."""
+    if sys.platform == "linux":
+        import_module("ctypes").CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def describe_exit(status: int) -> str:

@@ -32,7 +32,7 @@ def place(path: str) -> str:
     path = os.path.realpath(path)
     for root, label in _roots():
         if os.path.normcase(path + os.sep).startswith(os.path.normcase(root + os.sep)):
-            return printable(label + path[len(root) :].replace(os.sep, "/"))
+            return encodable(label + path[len(root) :].replace(os.sep, "/"))
     return _anonymous("<elsewhere>/" + os.path.basename(path))
 
 
@@ -54,10 +54,10 @@ def describe(error: BaseException) -> str:
 def _anonymous(text: str) -> str:
     for name in _identities():
         text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", "<name>", text, flags=re.IGNORECASE)
-    return printable(text)
+    return encodable(text)
 
 
-def printable(text: str) -> str:
+def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()  # undecodable paths hold lone surrogates, which JSON cannot
 
 

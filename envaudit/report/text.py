@@ -1,7 +1,7 @@
 """The report in a terminal. It reads the same without colour."""
 
 import io
-import os
+import shutil
 
 from rich.console import Console
 from rich.padding import Padding
@@ -11,7 +11,7 @@ from rich.text import Text
 from ..findings import Report
 from .outline import Section, outline
 
-_PIPE_WIDTH = 120
+_PIPE_SIZE = 120, 24
 _STYLES = {
     "error": "bold red",
     "drift": "bold red",
@@ -23,9 +23,8 @@ _STYLES = {
 
 
 def render(report: Report, verbose: bool, terminal: bool) -> str:
-    console = (
-        Console() if terminal else Console(file=io.StringIO(), width=None if "COLUMNS" in os.environ else _PIPE_WIDTH)
-    )
+    # rich would take COLUMNS=0, which containers set, at its word and print nothing.
+    console = Console(file=None if terminal else io.StringIO(), width=shutil.get_terminal_size(_PIPE_SIZE).columns)
     folded = outline(report, verbose)
     with console.capture() as captured:
         console.print(

@@ -10,17 +10,21 @@ from ..record import FORMAT, Fingerprint, Python
 from .collect_env import is_collect_env, read_collect_env
 from .package_lists import listed_packages, merged
 
-LARGEST = 8 << 20
+LARGEST_MIB, MOST_LINES = 8, 200_000
 _LONGEST_LINE = 2000
-_QUOTE_MARKS = re.compile(r"^(?:\s*>)+ ?")
+# A quotation's marks, a terminal's colours, and the padding of columns.
+_DECORATION = re.compile(r"^(?:\s*>)+ ?|\x1b\[[\d;]*m|(?<=[^\s>] ) +")
 
 
 def read_pasted(text: str) -> Fingerprint:
     if not text.strip():
         raise ValueError("the file is empty")
-    if len(text) > LARGEST:
-        raise ValueError(f"not a fingerprint, and larger than the limit of {LARGEST >> 20} MiB for a pasted report")
-    lines = [_QUOTE_MARKS.sub("", line[:_LONGEST_LINE]).replace("\xa0", " ").rstrip() for line in text.splitlines()]
+    lines = text.splitlines()
+    if len(text) > LARGEST_MIB << 20 or len(lines) > MOST_LINES:
+        raise ValueError(
+            f"not a fingerprint, and past a pasted report's limit of {LARGEST_MIB} MiB or {MOST_LINES} lines"
+        )
+    lines = [_DECORATION.sub("", line[:_LONGEST_LINE]).rstrip() for line in lines]
     if is_collect_env(lines):
         return read_collect_env(lines)
     packages, remarks = merged(listed_packages(lines))

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PureWindowsPath
 from urllib.parse import unquote
+
+from packaging.utils import parse_wheel_filename
 
 from ...inspector.facts.conda import channel_name
 from ...inspector.facts.distributions import normalise
@@ -16,7 +19,6 @@ _CONDA_SPEC = re.compile(rf"(?:(\S+)::)?({_NAME})(?: *==? *| +)({_VERSION})(?:[=
 _TABLE_ROW = re.compile(rf"({_NAME}) +\(?({_VERSION})\)?(?: +(\S+))?(?: +(\S+))?(?: .*)?$")
 _TABLE_HEAD = re.compile(r"(?:# *)?(?:Package|Name) +Version\b", re.IGNORECASE)
 _CONDA_FILE = re.compile(r"(\w+://\S+)/([^/\s]+)-([^-/\s]+)-([^-/\s]+)\.(?:tar\.bz2|conda)(?:#\S*)?$")
-_WHEEL_FILE = re.compile(rf"\S*?(?: @ \S*?)?(?<![\w.])(\w[\w.]*)-({_VERSION})-[\w.-]+\.whl\b")
 _DIRECT = re.compile(rf"({_NAME})(?:\[[\w, -]*\])? @ (\S+)")
 _UNPINNED = re.compile(rf"({_NAME}) *(?:\[[\w, -]*\])? *(?:[<>~!]=?[\w.*,<>=!~ ]*)?(?:;.*)?$")
 _EDITABLE = re.compile(rf"# Editable .*\(({_NAME})==({_VERSION})\)|-e .*#egg=({_NAME})")
@@ -35,10 +37,15 @@ def listed_packages(lines: list[str]) -> Iterator[Entry]:
     if any(line.strip().lower().startswith("dependencies:") for line in lines):
         return _environment_file(lines)
     stripped = [line.strip() for line in lines]
-    is_table = any(map(_TABLE_HEAD.match, stripped)) or sum(map(bool, map(_TABLE_ROW.match, stripped))) > max(
-        2, len(stripped) // 2
-    )
-    return filter(None, (table_row(line) if is_table else requirement(line) or _conda_entry(line) for line in stripped))
+    if _is_table(stripped):
+        return filter(None, map(table_row, stripped))
+    return filter(None, (requirement(line) or _conda_entry(line) for line in stripped))
+
+
+def _is_table(lines: list[str]) -> bool:
+    """By its heading or, where that was cut off, by most of its lines."""
+    rows = sum(bool(_TABLE_ROW.match(line)) for line in lines)
+    return any(map(_TABLE_HEAD.match, lines)) or rows > max(2, sum(map(bool, lines)) // 2)
 
 
 def merged(entries: Iterable[Entry]) -> tuple[dict[str, Package], tuple[str, ...]]:
@@ -53,9 +60,8 @@ def merged(entries: Iterable[Entry]) -> tuple[dict[str, Package], tuple[str, ...
         listed.sort(key=lambda package: "py" not in package.build)  # conda may have an empty package of the same name
         versions = list(dict.fromkeys(package.version for package in listed))
         packages[name] = listed[0] if len(versions) == 1 else Package("")
-        remarks += [f"{name} is listed as {' and as '.join(versions[:4])}, so its version is unknown"] * (
-            len(versions) > 1
-        )
+        if len(versions) > 1:
+            remarks.append(f"{name} is listed as {' and as '.join(versions[:4])}, so its version is unknown")
     return packages, tuple(remarks)
 
 
@@ -64,14 +70,28 @@ def requirement(line: str, installer: str = "") -> Entry | None:
     if editable := _EDITABLE.match(line):
         return normalise(editable[1] or editable[3]), Package(editable[2] or "", "editable")
     line = line.partition(" #")[0].strip()
-    if pinned := _PINNED.match(line) or (".whl" in line and _WHEEL_FILE.match(unquote(line))):
+    if pinned := _PINNED.match(line):
         return normalise(pinned[1]), Package(pinned[2], installer)
-    if direct := _DIRECT.match(line):
-        return normalise(direct[1]), Package(
-            "", "conda" if direct[2].startswith("file:") and _BUILT_BY_CONDA.search(direct[2]) else installer
-        )
+    direct = _DIRECT.match(line)
+    address = unquote(direct[2] if direct else line)
+    if wheel := _wheel(address, installer):
+        return wheel
+    if direct:
+        is_condas = address.startswith("file:") and _BUILT_BY_CONDA.search(address)
+        return normalise(direct[1]), Package("", "conda" if is_condas else installer)
     unpinned = _UNPINNED.match(line)
     return (normalise(unpinned[1]), Package("", installer)) if unpinned and unpinned[1][0].isalpha() else None
+
+
+def _wheel(address: str, installer: str) -> Entry | None:
+    stem, suffix, _ = address.partition(".whl")
+    if not suffix:
+        return None
+    try:
+        name, version, *_ = parse_wheel_filename(PureWindowsPath(stem + suffix).name)  # which splits at either slash
+    except ValueError:
+        return None
+    return name, Package(str(version), installer)
 
 
 def table_row(line: str) -> Entry | None:

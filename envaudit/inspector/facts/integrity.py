@@ -13,7 +13,7 @@ from base64 import urlsafe_b64decode
 from concurrent.futures import ThreadPoolExecutor
 from typing import Iterator, NamedTuple
 
-from ..privacy import printable
+from ..privacy import encodable
 from . import conda
 from .distributions import Distribution, find_all, normalise
 from .files import read_text
@@ -47,12 +47,11 @@ def files() -> dict[str, dict[str, object]]:
 
 
 def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
-    folder = distribution.folder
     for path, recorded, _ in (row for row in csv.reader(distribution.read("RECORD").splitlines()) if len(row) == 3):
         is_script = path.startswith(("..", "bin/"))  # which holds the interpreter's path
         if recorded.startswith("sha256=") and not is_script and _matters(path):
             sha256 = urlsafe_b64decode(recorded[len("sha256=") :] + "==")
-            yield Recorded(f"{folder}/{path}", sha256, sha256, path)
+            yield Recorded(os.path.join(distribution.folder, path), sha256, sha256, path)
 
 
 def _conda_packages() -> Iterator[tuple[str, list[Recorded]]]:
@@ -71,7 +70,7 @@ def _conda_files(package: conda.CondaPackage) -> Iterator[Recorded]:
         is_plain = entry.get("path_type") == "hardlink" and "python-scripts/" not in path
         if shipped and installed and is_plain and _matters(path):
             root = above_site if path.startswith("site-packages/") else sys.prefix
-            yield Recorded(f"{root}/{path}", bytes.fromhex(installed), bytes.fromhex(shipped), path)
+            yield Recorded(os.path.join(root, path), bytes.fromhex(installed), bytes.fromhex(shipped), path)
 
 
 def _matters(path: str) -> bool:
@@ -86,7 +85,7 @@ def _verify(listed: list[Recorded]) -> dict[str, object]:
         is_spare = not found and ("/tests/" in name or not (name.endswith(_CODE) or ".so." in name))
         is_intact = found == file.sha256 or is_spare
         contents.append(name.encode(errors="replace") + (file.as_shipped if is_intact else found))
-        faults += [] if is_intact else [f"{printable(name)} is {'edited' if found else 'missing'}"]
+        faults += [] if is_intact else [f"{encodable(name)} is {'edited' if found else 'missing'}"]
     digest = hashlib.sha256(b"".join(sorted(contents))).hexdigest()[:32]
     return {"digest": digest, "damaged": len(faults), "examples": faults[:_EXAMPLES]}
 

@@ -76,7 +76,8 @@ class Journal:
             self._files[stream] = os.open(
                 os.path.join(self.options.folder, f"events{stream}"), os.O_WRONLY | os.O_CREAT | os.O_APPEND
             )
-        write_all(self._files[stream], json.dumps([tag, content]).encode() + b"\n")
+        line = json.dumps([tag, content], ensure_ascii=False) + "\n"
+        write_all(self._files[stream], line.encode(errors="replace"))  # a file's name may be no valid text
 
     def begin_loader(self) -> None:
         self.loader += 1

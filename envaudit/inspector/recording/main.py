@@ -9,6 +9,7 @@ import sys
 from types import ModuleType, TracebackType
 from typing import Any
 
+from ..child import die_with_parent
 from .journal import Journal, Options
 from .patching import ImportWatcher
 from .readers import watch_readers
@@ -22,6 +23,7 @@ def main(sources: dict[str, str], options: list[Any], loader: int | None = None)
     imports = ImportWatcher()
     watch_readers(imports, journal)
     if loader is None:
+        die_with_parent()
         imports.after("torch", lambda torch: TrainingWatcher(torch, journal))
         follow_spawned_workers(imports, journal)
         atexit.register(journal.note_imports)
