@@ -14,5 +14,9 @@ class InstallError(EnvauditError):
     """uv or micromamba failed."""
 
 
+class NoSuchRelease(InstallError):
+    """The index answered, and has no wheel that fits."""
+
+
 class CheckFailed(EnvauditError):
     """Raised by `Report.enforce`. The message lists the first findings."""

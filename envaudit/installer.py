@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 
-from .errors import InputError, InstallError
+from .errors import InputError, InstallError, NoSuchRelease
 
 # People point pip at their mirror and expect other tools to follow.
 _PIP_VARIABLES = {
@@ -49,5 +49,6 @@ def _run(command: Sequence[object], stdin: str, variables: dict[str, str]) -> st
         list(map(str, command)), input=stdin, capture_output=True, encoding="utf-8", errors="replace", env=variables
     )
     if done.returncode:
-        raise InstallError(without_credentials(" ".join((done.stderr or done.stdout).split())[-600:]))
+        words = without_credentials(" ".join((done.stderr or done.stdout).split()))
+        raise (NoSuchRelease if "No solution" in words else InstallError)(words[-600:])
     return done.stdout

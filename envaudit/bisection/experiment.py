@@ -1,8 +1,7 @@
 """From two fingerprints to a plan of experiments, and from their outcomes to a report."""
 
-import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from ..findings import Culprit, Finding, Report
 from ..fingerprint import Fingerprint
 from ..inspector.plan import matches
 from .hybrids import Hybrids, Swaps
-from .search import Candidate, Inconclusive, Search
+from .search import Candidate, Inconclusive, NoCure, Progress, Search
 from .trials import Outcome, Test, command_test, probe_test, recording_test
 
 _MOST_CAUSES = 4
@@ -24,6 +23,12 @@ class Experiment(NamedTuple):
     subject: str
     test: Test
     suspects: tuple[str, ...]
+
+
+class _Result(NamedTuple):
+    findings: list[Finding]
+    culprits: list[Culprit]
+    trials: int
 
 
 class Bisection:
@@ -52,13 +57,8 @@ class Bisection:
         divergence = RunComparison(self.good, self.bad).divergence
         if divergence is None or divergence.finding.severity != "error":
             return []
-        return [
-            Experiment(
-                divergence.finding.call,
-                recording_test(self.python, script, divergence, self.good, self.bad),
-                _suspects(self.errors),
-            )
-        ]
+        test = recording_test(self.python, script, divergence, self.good, self.bad)
+        return [Experiment(divergence.finding.call, test, _suspects(self.errors))]
 
     def with_probes(self, only: Sequence[str]) -> list[Experiment]:
         """The worst result of each cause. Its other results may have changed in other releases; `only` picks one."""
@@ -72,60 +72,37 @@ class Bisection:
             for error in chosen
         ]
 
-    def run(
-        self, experiments: list[Experiment], index_options: Sequence[str], progress: Callable[[int, int, str], None]
-    ) -> Report:
-        findings: list[Finding] = []
-        culprits: list[Culprit] = []
-        trials = 0
+    def run(self, experiments: list[Experiment], index_options: Sequence[str], progress: Progress) -> Report:
         with tempfile.TemporaryDirectory(prefix="envaudit-hybrids-") as folder:
             hybrids = Hybrids(self.python, self.bad, Path(folder), index_options)
-            for experiment in experiments:
-                order = [
-                    name for name in dict.fromkeys([*experiment.suspects, *self.candidates]) if name in self.candidates
-                ]
-                for name in order[:1]:
-                    hybrids.releases(name)  # listed while the first trials run
-                trial = _Trial(hybrids, experiment.test, self.candidates)
-                search = Search(
-                    {name: self.candidates[name] for name in order},
-                    trial,
-                    lambda name: hybrids.releases(name).result(),
-                    progress,
-                )
-                try:
-                    found = search.run()
-                    culprits += [culprit for culprit in found if culprit not in culprits]
-                    findings += [_proof(culprit, experiment.subject, found) for culprit in found]
-                except Inconclusive as reason:
-                    findings.append(
-                        Finding(
-                            "inconclusive",
-                            "warning",
-                            experiment.subject,
-                            f"{reason}{self._what_remains(str(reason), trial)}",
-                        )
-                    )
-                trials += search.trials
-        return Report(
-            "proven" if culprits else "unverified",
-            tuple(findings),
-            ("the cause",),
-            {"trials": trials},
-            culprits=tuple(culprits),
-        )
+            results = [self._conduct(experiment, hybrids, progress) for experiment in experiments]
+        findings = tuple(finding for result in results for finding in result.findings)
+        culprits = tuple(dict.fromkeys(culprit for result in results for culprit in result.culprits))
+        counts = {"trials": sum(result.trials for result in results)}
+        return Report("proven" if culprits else "unverified", findings, ("the cause",), counts, culprits)
 
-    def _what_remains(self, reason: str, trial: "_Trial") -> str:
-        if "good side" not in reason:
-            return ""
-        changes = [*self.changes.packages.values(), *self.changes.settings, *self.changes.platform]
+    def _conduct(self, experiment: Experiment, hybrids: Hybrids, progress: Progress) -> _Result:
+        names = [name for name in (*experiment.suspects, *self.candidates) if name in self.candidates]
+        if names:
+            hybrids.releases(names[0])  # listed while the first trials run
+        trial = _Trial(hybrids, experiment.test, self.candidates)
+        candidates = {name: self.candidates[name] for name in names}
+        search = Search(candidates, trial, lambda name: hybrids.releases(name).result(), progress)
+        try:
+            culprits = search.run()
+        except Inconclusive as reason:
+            message = f"{reason}. What remains: {self._rest(trial)}" if isinstance(reason, NoCure) else str(reason)
+            return _Result([Finding("inconclusive", "warning", experiment.subject, message)], [], search.trials)
+        return _Result([_proof(culprit, experiment.subject, culprits) for culprit in culprits], culprits, search.trials)
+
+    def _rest(self, trial: "_Trial") -> str:
+        """The differences that no swap could undo."""
         rest = [
             f"{change.subject} ({change.code}: {change})"
-            for change in changes
+            for change in (*self.changes.packages.values(), *self.changes.settings, *self.changes.platform)
             if change.subject not in self.candidates or change.subject in trial.without_wheel
         ]
-        nothing = "nothing that was recorded, so look at the data, the code and edited files"
-        return f". What remains: {'; '.join(rest[:8]) or nothing}"
+        return "; ".join(rest[:8]) or "nothing that was recorded, so look at the data, the code and edited files"
 
 
 class _Trial:
@@ -142,22 +119,11 @@ class _Trial:
         }
         self.without_wheel |= lacking
         variables = self.hybrids.variables({name: version for name, version in swaps.items() if name not in lacking})
-        outcome = self.test(variables) if variables else "skip"
-        return "skip" if variables and outcome == "bad" and not self._imports(swaps, variables) else outcome
-
-    def _imports(self, swaps: Swaps, variables: dict[str, str]) -> bool:
-        """A test may swallow the error of a mix that does not import."""
-        code = (
-            "import sys, importlib as i, importlib.util as u; [i.import_module(m) "
-            "for m in sys.argv[1:] if u.find_spec(m)]"
-        )
-        modules = [self.hybrids.modules(name)[0] for name, version in swaps.items() if version]
-        return (
-            not modules
-            or not subprocess.run(
-                [self.hybrids.python, "-c", code, *modules], env=variables, capture_output=True
-            ).returncode
-        )
+        if variables is None:
+            return "skip"
+        outcome = self.test(variables)
+        # A test may swallow the error of a mix that does not import.
+        return "skip" if outcome == "bad" and not self.hybrids.imports(swaps, variables) else outcome
 
 
 def _is_swappable(side: Fingerprint, name: str) -> bool:

@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from ..errors import InstallError
+from ..errors import InstallError, NoSuchRelease
 from ..fingerprint import Fingerprint
 from ..installer import checked_word, uv, without_credentials
 
 Swaps = Mapping[str, str | None]  # the version to use for each package, or None to do without it
 _UV_VARIABLES = {"UV_DEFAULT_INDEX": "--index-url", "UV_INDEX_URL": "--index-url", "UV_FIND_LINKS": "--find-links"}
+_IMPORT_EACH = "import sys, importlib.util; [__import__(m) for m in sys.argv[1:] if importlib.util.find_spec(m)]"
 
 
 class Hybrids:
@@ -39,23 +40,18 @@ class Hybrids:
     def overlay(self, name: str, version: str) -> Path | None:
         if (name, version) not in self._overlays:
             target = self.folder / f"{checked_word(name)}-{checked_word(version)}"
+            options = ["--python", self.python, "--no-deps", "--only-binary=:all:", *self.index_options]
             try:
-                options = [
-                    "--python",
-                    self.python,
-                    "--no-deps",
-                    "--only-binary=:all:",
-                    "--target",
-                    target,
-                    *self.index_options,
-                ]
-                uv("pip", "install", *options, f"{name}==={version}")
+                uv("pip", "install", *options, "--target", target, f"{name}==={version}")
                 self._overlays[name, version] = target
-            except InstallError as error:
-                if "No solution" not in str(error):
-                    raise
+            except NoSuchRelease:
                 self._overlays[name, version] = None
         return self._overlays[name, version]
+
+    def imports(self, swaps: Swaps, variables: Mapping[str, str]) -> bool:
+        modules = [self.modules(name)[0] for name, version in swaps.items() if version]
+        command = [self.python, "-c", _IMPORT_EACH, *modules]
+        return not modules or subprocess.run(command, env=variables, capture_output=True).returncode == 0
 
     def modules(self, name: str) -> tuple[str, ...]:
         package = self.bad.packages.get(name)

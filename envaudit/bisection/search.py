@@ -7,14 +7,20 @@ from typing import NamedTuple
 from packaging.version import InvalidVersion, Version
 
 from ..findings import Culprit
+from ..fingerprint.names import public
 from .hybrids import Swaps
 from .trials import Outcome
 
+Progress = Callable[[int, int, str], None]  # hears how many trials are done, about how many are left, and the last one
 _SUSPECTS_TRIED_ALONE = 2
 
 
 class Inconclusive(Exception):
     """The experiment cannot name a package. The message says why."""
+
+
+class NoCure(Inconclusive):
+    """No swap of packages passes the test, so the cause is something else."""
 
 
 class Candidate(NamedTuple):
@@ -23,14 +29,14 @@ class Candidate(NamedTuple):
 
 
 class Search:
-    """`candidates` come most suspect first. `progress` hears how many trials are done, and about how many are left."""
+    """`candidates` come most suspect first."""
 
     def __init__(
         self,
         candidates: Mapping[str, Candidate],
         trial: Callable[[Swaps], Outcome],
         releases: Callable[[str], list[str]],
-        progress: Callable[[int, int, str], None],
+        progress: Progress,
     ) -> None:
         self.candidates, self.trial, self.releases, self.progress = candidates, trial, releases, progress
         self.trials = 0
@@ -67,12 +73,9 @@ class Search:
             if self._try(self._reverted([name])) == "good":
                 return [name]
         self._confirm({}, "bad")
-        is_bad = outcome == "bad"
-        raise Inconclusive(
-            "the good side is not good here: with its packages the test still fails"
-            if is_bad
-            else "no mix of the good side's packages that imports here passes the test"
-        )
+        if outcome == "bad":
+            raise NoCure("the good side is not good here: with its packages the test still fails")
+        raise NoCure("no mix of the good side's packages that imports here passes the test")
 
     def _accomplices(self, to_revert: list[str]) -> list[str]:
         """Packages without whose new version the culprits are harmless, so that reverting either is a cure."""
@@ -95,8 +98,12 @@ class Search:
             self._left = math.ceil(math.log2(len(untried) + 1)) + 3
             middle = untried[len(untried) // 2]
             outcome = self._try(swaps(middle))
-            low, high = (middle, high) if outcome == "good" else (low, middle) if outcome == "bad" else (low, high)
-            skipped |= {middle} if outcome == "skip" else set()
+            if outcome == "good":
+                low = middle
+            elif outcome == "bad":
+                high = middle
+            else:
+                skipped.add(middle)
         self._confirm(swaps(low), "good")
         self._confirm(swaps(high), "bad")
         last_good, first_bad = versions[low], versions[high]
@@ -150,7 +157,7 @@ def _between(good: str, bad: str, releases: list[str]) -> list[str]:
 def _parsed(release: str) -> Version | None:
     """Without its build label. Some very old releases are no versions at all."""
     try:
-        return Version(release.partition("+")[0])
+        return Version(public(release))
     except InvalidVersion:
         return None
 

@@ -36,7 +36,7 @@ class Order:
                 raise InputError(f"probe {name!r} is not of the form package.module:function")
         if not 0 < timeout <= 86400:
             raise InputError("the timeout must be more than 0 seconds and at most a day")
-        self._sources = inspector_sources("recording", *["probes"] * facts_only)
+        self._sources = inspector_sources(without={"recording", "probes"} if facts_only else {"recording"})
         families = [name.rpartition("/")[2].removesuffix(".py") for name in sorted(self._sources) if "/probes/" in name]
         depth = "facts" if facts_only else "deep" if deep else "default"
         self.request = Request(

@@ -44,7 +44,7 @@ def record(
         with tempfile.TemporaryDirectory(prefix="envaudit-", ignore_cleanup_errors=True) as folder:
             start = Path(folder, "payload")
             start.write_bytes(
-                payload(inspector_sources("probes"), "recording.main", Options(folder, steps, watch, events))
+                payload(inspector_sources(without={"probes"}), "recording.main", Options(folder, steps, watch, events))
             )
             silence = subprocess.DEVNULL if quiet else None
             process = subprocess.Popen(

@@ -45,10 +45,15 @@ def command(python: str, via: str | None) -> list[str]:
     start = Spawned.python(python)
     if not via:
         return start
-    try:
-        prefix = shlex.split(via, posix=os.name == "posix")
-    except ValueError as error:
-        raise InputError(f"--via {via}: {error}") from error
+    prefix = split_words(via, "--via")
     # ssh joins its arguments for a remote shell; other transports pass them as they are.
     uses_ssh = any(os.path.basename(word) in ("ssh", "ssh.exe") for word in prefix)
     return [*prefix, shlex.join(start)] if uses_ssh else [*prefix, *start]
+
+
+def split_words(text: str, option: str) -> list[str]:
+    """As a shell would, but on Windows a backslash separates folders and escapes nothing."""
+    try:
+        return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+    except ValueError as error:
+        raise InputError(f"{option} {text}: {error}") from error

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from ..bisection.experiment import Bisection, Experiment
 from ..capture import snapshot
+from ..capture.target import split_words
 from ..errors import InputError
 from ..fingerprint import load
 from .indexes import add_index_options, index_options
@@ -62,11 +63,8 @@ def _experiments(bisection: Bisection, arguments: Namespace) -> list[Experiment]
     recording = bisection.good.recording and bisection.bad.recording
     if recording and not arguments.only:
         is_module = recording.script.startswith("-m ")
-        script = (
-            shlex.split(arguments.script, posix=os.name == "posix")
-            if arguments.script
-            else recording.script.split(" ", is_module)
-        )
+        recorded = recording.script.split(" ", 1) if is_module else [recording.script]
+        script = split_words(arguments.script or "", "--script") or recorded
         if not arguments.script and (recording.had_arguments or not (is_module or os.path.isfile(script[0]))):
             say(f"{recording.script} took arguments or is not here, so the probes stand in for it; --script names it")
         elif experiments := bisection.with_recording(script):

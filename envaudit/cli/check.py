@@ -1,11 +1,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..errors import InputError
 from ..gate import LOCK_FILE, POLICY_FILE
 from .output import add_report_options, deliver
 from .streams import write
-from .target import add_target_options, measure
+from .target import add_target_options, measure, refuse_a_live_target
 
 EXAMPLES = """examples:
   envaudit check
@@ -47,8 +46,8 @@ def run(arguments: Namespace) -> int:
     from ..gate.verdict import judge
     from ..gate.waivers import proposed_waivers
 
-    if arguments.files and (arguments.python or arguments.via or arguments.probe):
-        raise InputError("give either a file or a live target, not both")
+    if arguments.files:
+        refuse_a_live_target(arguments)
     lock, policy = load_lock(arguments.lock), policy_at(arguments.policy)
     if not arguments.files:
         report = judge(lock, measure(arguments, user_probes(lock), deep=True), policy, arguments.device)

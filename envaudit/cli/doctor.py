@@ -1,9 +1,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..errors import InputError
 from .output import add_report_options, deliver
-from .target import add_target_options, measure
+from .target import add_target_options, measure, refuse_a_live_target
 
 EXAMPLES = """examples:
   envaudit doctor
@@ -20,8 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.file and (arguments.python or arguments.via or arguments.probe):
-        raise InputError("give either a file or a live target, not both")
+    if arguments.file:
+        refuse_a_live_target(arguments)
     live = None if arguments.file else measure(arguments, deep=True)
     from ..diagnose import doctor
     from ..fingerprint import load

@@ -26,20 +26,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from msgspec.structs import replace
-
     from ..compare.pair import diff_pair
     from ..diagnose import doctor
     from ..fingerprint import save
-    from ..gate.lock import load_lock, make_lock, platform_of, user_probes
+    from ..gate.lock import load_lock, make_lock, platform_of, user_probes, without_devices
 
     path = arguments.output
     previous = load_lock(path) if os.path.isfile(path) and os.path.getsize(path) else None
-    live = measure(
-        arguments,
-        [probe for probe in user_probes(previous) if probe not in arguments.drop] if previous else [],
-        deep=True,
-    )
+    kept_probes = [probe for probe in user_probes(previous) if probe not in arguments.drop] if previous else []
+    live = measure(arguments, kept_probes, deep=True)
     if previous and platform_of(previous) != platform_of(live):
         raise InputError(f"{path} is for {platform_of(previous)}; lock {platform_of(live)} into another file with -o")
     health = doctor(live)
@@ -48,15 +43,7 @@ def run(arguments: Namespace) -> int:
     if any(finding.code in ("crash", "shadowed") and finding.severity == "error" for finding in health.findings):
         say(f"{path} was not written: mend what crashes or is shadowed first")
         return 1
-    lock = make_lock(live, previous)
-    lock = replace(
-        lock,
-        results={
-            device: results
-            for device, results in lock.results.items()
-            if device == "cpu" or device.partition(":")[0] not in arguments.drop
-        },
-    )
+    lock = without_devices(make_lock(live, previous), arguments.drop)
     if lock == previous:
         say(f"{path} is unchanged")
         return 0

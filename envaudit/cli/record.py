@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..fingerprint import Library, save
 from .output import refuse_to_overwrite, unused_name
 from .streams import say
-from .target import chosen_python, measure
+from .target import add_python_option, chosen_python, measure
 
 EXAMPLES = """examples:
   envaudit record -o laptop.json train.py --epochs 9
@@ -20,9 +20,7 @@ EXAMPLES = """examples:
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="default: a new file")
-    parser.add_argument(
-        "--python", metavar="PATH", help="an interpreter or an environment's folder (default: the active one)"
-    )
+    add_python_option(parser)
     parser.add_argument(
         "--steps", type=int, default=DEFAULT_STEPS, metavar="N", help="how many to record (default: %(default)s)"
     )
@@ -35,11 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    command = (
-        ["-m", *arguments.module, *arguments.script]
-        if arguments.module
-        else arguments.script[arguments.script[:1] == ["--"] :]
-    )
+    command = _command(arguments)
     path = arguments.output or unused_name("recording")
     if not command or (command[0] != "-m" and not os.path.isfile(command[0])):
         raise InputError(f"{command[0]}: no such script" if command else "name a script, or a module after -m")
@@ -63,3 +57,10 @@ def run(arguments: Namespace) -> int:
         f"saved {len(recording.events)} events as {path}"
     )
     return 128 - status if status < 0 else status
+
+
+def _command(arguments: Namespace) -> list[str]:
+    words: list[str] = arguments.script
+    if arguments.module:
+        return ["-m", *arguments.module, *words]
+    return words[1:] if words[:1] == ["--"] else words

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..capture import DEFAULT_TIMEOUT, snapshot
 from ..capture.target import active_python, find_python
+from ..errors import InputError
 from ..gate import POLICY_FILE
 from .streams import say
 
@@ -16,10 +17,14 @@ if TYPE_CHECKING:
     from ..fingerprint import Fingerprint
 
 
-def add_target_options(parser: ArgumentParser) -> None:
+def add_python_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--python", metavar="PATH", help="an interpreter or an environment's folder (default: the active one)"
     )
+
+
+def add_target_options(parser: ArgumentParser) -> None:
+    add_python_option(parser)
     parser.add_argument("--via", metavar="COMMAND", help="reach the target through a command, such as 'ssh gpu1'")
     parser.add_argument(
         "--probe", action="append", default=[], metavar="MODULE:FUNCTION", help="also measure a function of your own"
@@ -47,6 +52,11 @@ def measure(arguments: Namespace, locked_probes: Sequence[str] = (), **options: 
         )
     say(f"audited {python}{f' via {arguments.via}' if arguments.via else ''} (Python {fingerprint.python.version})")
     return fingerprint
+
+
+def refuse_a_live_target(arguments: Namespace) -> None:
+    if arguments.python or arguments.via or arguments.probe:
+        raise InputError("give either a file or a live target, not both")
 
 
 def chosen_python(arguments: Namespace) -> str:

@@ -5,22 +5,27 @@ bytes are seen: time grows with the number of files, and memory with the number 
 """
 
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
 
 from ..diagnose.results import faults_of
+from ..errors import InputError
 from ..fingerprint import FORMAT, Fingerprint, Result, encode
-from ..fingerprint.files import LARGEST_MIB, load
+from ..fingerprint.files import LARGEST_MIB
+from ..fingerprint.names import device_type
 from ..fingerprint.recording import Recording
 from ..fingerprint.text import FilePath
 from .facts import traits
+from .machines import Machine, Source, loaded
 from .recordings import RunComparison
-from .results import default_limit, device_type, result_difference
+from .results import drifts
 
-Source = Fingerprint | FilePath
+T = TypeVar("T")
 Trait = tuple[str, str]  # a subject, and what it is on some machine
 
 _RESULT = msgspec.json.Decoder(Result)
@@ -43,7 +48,7 @@ class _Facts(Struct):
 
 
 class Census:
-    def __init__(self) -> None:
+    def __init__(self, machines: Iterable[Machine]) -> None:
         self.unmeasured: dict[str, str] = {}
         self.holders: dict[frozenset[Trait], list[str]] = {}
         self._groups: dict[Hashable, Group] = {}
@@ -54,6 +59,13 @@ class Census:
         self._classes: dict[tuple[str, str, int], int] = {}
         self._leaders: dict[tuple[str, str], list[Result]] = {}
         self._runs: list[Fingerprint] = []
+        for name, source, is_from_a_folder in machines:
+            try:
+                self._skim(name, source)
+            except InputError as error:
+                if not is_from_a_folder:
+                    raise
+                self.unmeasured[name] = str(error).removeprefix(f"{source}: ")
 
     @property
     def groups(self) -> list[Group]:
@@ -63,20 +75,14 @@ class Census:
     def is_uniform(self) -> bool:
         return len(self._signatures) == len(self.holders) == 1
 
-    def add(self, name: str, source: Source) -> None:
+    def _skim(self, name: str, source: Source) -> None:
         try:
-            self._add(
-                name, source, _FIELDS.decode(encode(source) if isinstance(source, Fingerprint) else _read(source))
-            )
-        except (
-            msgspec.MsgspecError,
-            OSError,
-            RecursionError,
-            UnicodeError,
-        ):  # not plain JSON, or bad: the full reader mends it or says why
-            self._add(name, source, _FIELDS.decode(encode(source if isinstance(source, Fingerprint) else load(source))))
+            self._add(name, source, encode(source) if isinstance(source, Fingerprint) else _read(source))
+        except (msgspec.MsgspecError, OSError, RecursionError, UnicodeError):
+            self._add(name, source, encode(loaded(source)))  # the full reader mends it, or says what is wrong
 
-    def _add(self, name: str, source: Source, fields: dict[str, Raw]) -> None:
+    def _add(self, name: str, source: Source, document: bytes) -> None:
+        fields = _FIELDS.decode(document)
         results, recording = fields.pop("results", None), fields.pop("recording", None)
         facts = self._facts_in(fields)
         if results is None:
@@ -123,25 +129,23 @@ class Census:
         key = kind, probe, hash(bytes(raw))
         if key not in self._classes:
             result, usual = _RESULT.decode(raw), self._usual[kind].get(probe)
-            leaders = self._leaders.get((kind, probe)) or self._leaders.setdefault(
-                (kind, probe), [_RESULT.decode(usual) if usual else result]
-            )
-            number = next(
-                (number for number, leader in enumerate(leaders) if _behave_alike(probe, kind, leader, result)),
-                len(leaders),
-            )
-            leaders += [result] * (number == len(leaders))
-            self._classes[key] = number
+            if (kind, probe) not in self._leaders:
+                self._leaders[kind, probe] = [_RESULT.decode(usual) if usual else result]
+            self._classes[key] = _join(self._leaders[kind, probe], result, partial(_behave_alike, probe, kind))
         return self._classes[key]
 
     def _run_class(self, facts: Fingerprint, raw: Raw) -> int:
         run = msgspec.structs.replace(facts, recording=msgspec.json.decode(raw, type=Recording))
-        number = next(
-            (number for number, leader in enumerate(self._runs) if not RunComparison(leader, run).divergence),
-            len(self._runs),
-        )
-        self._runs += [run] * (number == len(self._runs))
-        return number + 1
+        return _join(self._runs, run, lambda a, b: not RunComparison(a, b).divergence)
+
+
+def _join(leaders: list[T], newcomer: T, are_alike: Callable[[T, T], bool]) -> int:
+    """The number of the first class whose leader is like the newcomer, who otherwise leads a new one."""
+    for number, leader in enumerate(leaders):
+        if are_alike(leader, newcomer):
+            return number
+    leaders.append(newcomer)
+    return len(leaders) - 1
 
 
 def _read(path: FilePath) -> bytes:
@@ -150,9 +154,5 @@ def _read(path: FilePath) -> bytes:
 
 
 def _behave_alike(probe: str, device: str, a: Result, b: Result) -> bool:
-    if a.status != b.status or [(f.code, f.severity) for f in faults_of(probe, a, device)] != [
-        (f.code, f.severity) for f in faults_of(probe, b, device)
-    ]:
-        return False
-    difference = result_difference(a, b, lambda dtype: default_limit(probe, dtype, device))[1]
-    return difference is None or not difference.impact
+    faults_a, faults_b = ([(f.code, f.severity) for f in faults_of(probe, result, device)] for result in (a, b))
+    return a.status == b.status and faults_a == faults_b and not drifts(a, b, probe, device)

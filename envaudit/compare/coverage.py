@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from ..findings import Finding
 from ..fingerprint import Fingerprint
-from .results import Side, device_type
+from ..fingerprint.names import device_type, library_of
+from .results import Side
 
 
 def gaps_in_coverage(a: Side, b: Side) -> Iterator[Finding]:
@@ -18,7 +19,7 @@ def gaps_in_coverage(a: Side, b: Side) -> Iterator[Finding]:
 
 
 def probed_libraries(fingerprint: Fingerprint) -> set[str]:
-    return {probe.partition(".")[0] for probe in fingerprint.results.get("cpu", {})}
+    return {library_of(probe) for probe in fingerprint.results.get("cpu", {})}
 
 
 def _lone_devices(side: Side, other: Side) -> Iterator[Finding]:
@@ -34,7 +35,7 @@ def _lone_devices(side: Side, other: Side) -> Iterator[Finding]:
 
 def _lone_probes(side: Side, other: Side) -> Iterator[Finding]:
     own, others = side.fingerprint.results.get("cpu", {}), other.fingerprint.results.get("cpu", {})
-    lone = Counter(probe.partition(".")[0] for probe in own.keys() - others.keys() if not own[probe].died)
+    lone = Counter(library_of(probe) for probe in own.keys() - others.keys() if not own[probe].died)
     for library, count in sorted(lone.items()):
         failed_import = others.get(f"{library}.import")
         if not (failed_import and failed_import.died):

@@ -7,13 +7,9 @@ from typing import NamedTuple
 
 from ..findings import Finding, Severity
 from ..fingerprint import Fingerprint, Package
+from ..fingerprint.names import public
 from ..inspector.libraries import AUDITED_PACKAGES, LIBRARIES
-
-# Packages that hold native code on which the audited libraries compute.
-RUNTIME = re.compile(
-    r"nvidia-(?!ml-py)|cuda|cudnn|libcu|nccl|mkl|lib(?:open)?blas|liblapack|libtorch|onednn|sleef|libjpeg|.*-openmp$|libgomp"
-)
-_BLAS_NAMES = {"open": "OpenBLAS", "generic": "generic BLAS", "accelerate": "Accelerate"}
+from .builds import Build, package_build, python_build, telling_apart
 
 
 class Change(NamedTuple):
@@ -61,12 +57,8 @@ class Changes:
         for change in (*self.packages.values(), *self.settings, *self.platform):
             is_rebuilt = change.code == "build" and change.subject in AUDITED_PACKAGES and change.subject != "python"
             severity: Severity = "warning" if is_rebuilt else "note"
-            yield Finding(
-                change.code,
-                severity,
-                change.subject,
-                ("another build: " if change.code == "build" else "") + str(change),
-            )
+            message = f"another build: {change}" if change.code == "build" else str(change)
+            yield Finding(change.code, severity, change.subject, message)
 
     def _python(self) -> Change | None:
         a, b = self.a.python, self.b.python
@@ -74,33 +66,19 @@ class Changes:
             return None
         if _are_other_versions(a.version, b.version):
             return Change("version", "python", a.version, b.version)
-        builds = [
-            {"abi": side.abi, "builder": side.build or side.compiler, "implementation": side.implementation}
-            for side in (a, b)
-        ]
-        return _build_change("python", a.version, *builds)
+        return _build_change("python", a.version, python_build(a), python_build(b))
 
     def _package(self, old: str, name: str) -> Change | None:
         a, b = self.a.packages.get(old), self.b.packages.get(name)
         if a is None or b is None:
             if (self.a if a is None else self.b).is_partial:
                 return None
-            return Change(
-                "version",
-                name,
-                (a.version or "installed") if a else "absent",
-                (b.version or "installed") if b else "absent",
-            )
+            return Change("version", name, _presence(a), _presence(b))
         if _are_other_versions(a.version, b.version):
             return Change("version", name, a.version, b.version)
         if a == b and name != "torch" and old == name and self.a.files.get(old) == self.b.files.get(name):
             return None
-        return _build_change(name, public(b.version), _build_traits(old, a, self.a), _build_traits(name, b, self.b))
-
-
-def public(version: str) -> str:
-    """2.13.0+cpu and 2.13.0 are two builds of one version."""
-    return version.partition("+")[0]
+        return _build_change(name, public(b.version), package_build(old, a, self.a), package_build(name, b, self.b))
 
 
 def traits(side: Fingerprint) -> dict[str, str]:
@@ -111,14 +89,13 @@ def traits(side: Fingerprint) -> dict[str, str]:
     return _platform(side) | side.settings | (side.torch_loaded.settings if side.torch_loaded else {}) | found
 
 
+def _presence(package: Package | None) -> str:
+    return (package.version or "installed") if package else "absent"
+
+
 def _in_brief(package: Package) -> str:
-    build = (
-        f"conda build {package.build}"
-        if package.installer == "conda"
-        else ""
-        if "none-any" in package.build
-        else package.build
-    )
+    wheel_tag = "" if "none-any" in package.build else package.build
+    build = f"conda build {package.build}" if package.installer == "conda" else wheel_tag
     return " ".join(filter(None, (package.version, build, package.imports_from and f"from {package.imports_from}")))
 
 
@@ -132,46 +109,9 @@ def _are_other_versions(a: str, b: str) -> bool:
     return re.sub(r"(\.0)+$", "", public(a)) != re.sub(r"(\.0)+$", "", public(b))
 
 
-def _build_traits(name: str, package: Package, side: Fingerprint) -> dict[str, str]:
-    """What tells builds apart. pip and uv install the same wheel, so they do not."""
-    source = {"pip": "pip wheel", "uv": "pip wheel", "poetry": "pip wheel", "unknown": ""}.get(
-        package.installer, package.installer
-    )
-    found = {"name": name, "source": source, "channel": package.channel}
-    found["label"] = (
-        f"+{package.version.partition('+')[2]}"
-        if "+" in package.version
-        else ""
-        if side.is_partial
-        else "no local label"
-    )
-    found["build"] = package.build
-    if name == "torch" and side.torch_built:
-        built = side.torch_built
-        found["accelerator"] = f"CUDA {built.cuda}" if built.cuda else f"ROCm {built.hip}" if built.hip else "no CUDA"
-    if name == "torch" and side.torch_loaded:
-        loaded = side.torch_loaded
-        found["blas"] = (
-            f"MKL {loaded.mkl.partition('-')[0]}" if loaded.mkl else _BLAS_NAMES.get(loaded.blas, loaded.blas)
-        )
-        found["cudnn"] = loaded.cudnn_loaded and f"cuDNN {loaded.cudnn_loaded}"
-    files = side.files.get(name)
-    found["files"] = f"files {files.digest[:8]}" if files and not files.damaged else ""
-    return {**found, "contents": package.digest and f"contents {package.digest}"}
-
-
-def _build_change(name: str, version: str, a: dict[str, str], b: dict[str, str]) -> Change | None:
-    differing = [trait for trait in a if a[trait] and b.get(trait) and a[trait] != b[trait]]
-    implied = ("contents", "files", "label", "build") if "source" in differing else ("contents", "files")
-    telling = [trait for trait in differing if trait not in implied] or differing[:1]
-    if not differing:
-        return None
-    return Change(
-        "build",
-        name,
-        f"{version} " + ", ".join(a[trait] for trait in telling),
-        ", ".join(b[trait] for trait in telling),
-    )
+def _build_change(name: str, version: str, a: Build, b: Build) -> Change | None:
+    before, after = telling_apart(a, b)
+    return Change("build", name, f"{version} {before}", after) if before else None
 
 
 def _platform(side: Fingerprint) -> dict[str, str]:

@@ -1,14 +1,17 @@
 """Pairs up two fingerprints' results, and says how each pair differs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
+from msgspec.structs import replace
+
 from ..diagnose.results import crash, how_it_ended, is_wrong, reproduce
 from ..diagnose.tolerance import rounding_limit
-from ..findings import IMPACTS, Finding
+from ..findings import IMPACTS, Finding, Impact
 from ..fingerprint import Fingerprint, Result
+from ..fingerprint.names import device_type
 from ..inspector.summary import is_float
 from .values import Difference, compare
 
@@ -66,34 +69,24 @@ class ResultComparison:
             return self._unsupported(probe, a, b, device)
         self.compared.add(probe)
         self._blamed |= {(self.a.name, devices[0], probe), (self.b.name, devices[1], probe)}
-        layer, difference = (
-            ("", None)
-            if a is b or a == b
-            else result_difference(a, b, lambda dtype: self.limit(probe, dtype, *devices))
-        )
+        layer, difference = ("", None) if a == b else result_difference(a, b, probe, devices, self.limit)
         self.counts["identical" if difference is None else "drift" if difference.impact else "rounding"] += 1
         if difference is None:
             return None
-        impact = "stream" if difference.impact in ("values", "range") and b.kind == "seeded" else difference.impact
-        call, part = narrowed(b.call, layer) if impact else (b.call, layer)
+        call, part = _narrowed(b.call, layer) if difference.impact else (b.call, layer)
         message = difference.message if part in ("", "output") else f"{_part_name(part)}: {difference.message}"
-        if not impact:
-            return Finding("rounding", "note", probe, message, b.call, (), device, layer, difference.gap)
+        finding = Finding("rounding", "note", probe, message, call, device=device, layer=layer, gap=difference.gap)
+        return self._as_drift(finding, difference.impact, a, b) if difference.impact else finding
+
+    def _as_drift(self, finding: Finding, impact: Impact, a: Result, b: Result) -> Finding:
         is_harmless = impact == "type" or a.status == b.status == "raised"
-        message += self._who_is_wrong(a, b)
-        fix = reproduce(probe, b, device)
-        return Finding(
-            "drift",
-            "warning" if is_harmless else "error",
-            probe,
-            message,
-            call,
-            (),
-            device,
-            layer,
-            difference.gap,
-            impact,
-            fix,
+        return replace(
+            finding,
+            code="drift",
+            severity="warning" if is_harmless else "error",
+            message=finding.message + self._who_is_wrong(a, b),
+            impact="stream" if impact in ("values", "range") and b.kind == "seeded" else impact,
+            fix=reproduce(finding.subject, b, finding.device),
         )
 
     def _who_is_wrong(self, a: Result, b: Result) -> str:
@@ -118,10 +111,6 @@ class ResultComparison:
                     )
 
 
-def device_type(device: str) -> str:
-    return device.partition(":")[0]
-
-
 def device_pairs(a: Fingerprint, b: Fingerprint) -> list[tuple[str, str]]:
     """Each device meets its namesake, else one of its type, else the other side's accelerator, else its CPU."""
 
@@ -138,7 +127,9 @@ def device_pairs(a: Fingerprint, b: Fingerprint) -> list[tuple[str, str]]:
     return sorted({*from_a, *from_b})
 
 
-def result_difference(a: Result, b: Result, limit: Callable[[str], float]) -> tuple[str, Difference | None]:
+def result_difference(
+    a: Result, b: Result, probe: str, devices: Sequence[str], limit: Limit = default_limit
+) -> tuple[str, Difference | None]:
     """The part that matters most, and how it differs. In a model that is the first to drift, as the rest follow."""
     if "raised" in (a.status, b.status):
         before, after = (f"raises {side.reason}" if side.status == "raised" else "works" for side in (a, b))
@@ -146,15 +137,19 @@ def result_difference(a: Result, b: Result, limit: Callable[[str], float]) -> tu
         return "", None if is_same else Difference("exception", f"{before[:90]} → {after[:90]}")
     if list(a.values) != list(b.values):
         return "", Difference("shape", f"{_structure(a)} → {_structure(b)}")
-    differences = list(_part_differences(a, b, limit))
-    drifts = [(part, difference) for part, difference in differences if difference.impact]
-    if (
-        drifts and b.kind == "precision"
-    ):  # reduced precision has a finding of its own, and a lost bit or two is rounding
-        return "", Difference("", f"mantissa bits: {drifts[0][1].message}")
-    if drifts:
-        return drifts[0] if b.kind == "golden" else min(drifts, key=lambda item: IMPACTS.index(item[1].impact))
+    differences = list(_part_differences(a, b, lambda dtype: limit(probe, dtype, *devices)))
+    beyond = [(part, difference) for part, difference in differences if difference.impact]
+    # Reduced precision has a finding of its own, and a lost bit or two is rounding.
+    if beyond and b.kind == "precision":
+        return "", Difference("", f"mantissa bits: {beyond[0][1].message}")
+    if beyond:
+        return beyond[0] if b.kind == "golden" else min(beyond, key=lambda item: IMPACTS.index(item[1].impact))
     return max(differences, key=lambda item: item[1].gap or 0, default=("", None))
+
+
+def drifts(a: Result, b: Result, probe: str, device: str) -> bool:
+    difference = result_difference(a, b, probe, [device])[1]
+    return bool(difference and difference.impact)
 
 
 def _part_differences(a: Result, b: Result, limit: Callable[[str], float]) -> Iterator[tuple[str, Difference]]:
@@ -164,7 +159,7 @@ def _part_differences(a: Result, b: Result, limit: Callable[[str], float]) -> It
             yield part, difference
 
 
-def narrowed(call: str, layer: str) -> tuple[str, str]:
+def _narrowed(call: str, layer: str) -> tuple[str, str]:
     """A row may hold several calls, between commas. Returns the one that gave this part, and the part within it."""
     part = layer.removeprefix("output.")
     index, _, inner = part.partition(".")

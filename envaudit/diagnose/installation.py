@@ -1,17 +1,11 @@
 """Environments that are not what their package list says."""
 
-import re
 from collections.abc import Iterator
 
 from ..findings import Finding, Severity
 from ..fingerprint import Fingerprint, Package
 from ..inspector.libraries import AUDITED_PACKAGES
 
-_OPENMP = re.compile(r"/(?:lib)?(?:gomp|i?omp|vcomp)[^/]*$")
-_TORCH_LIBRARY = re.compile(r"/(?:lib)?(?:torch|c10)[^/]*$")
-_NUMPY_ABI = re.compile(
-    r"numpy\.dtype size changed|_ARRAY_API|multiarray failed to import|compiled (?:using|against) (?:NumPy|A[PB]I)"
-)
 _INTRUDERS = {
     "<user-site>": "set PYTHONNOUSERSITE=1, or uninstall the copy in the user site",
     "<PYTHONPATH>": "take that folder off PYTHONPATH",
@@ -37,10 +31,6 @@ def installation_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
             rest = files.damaged - len(files.examples)
             message = ", ".join(files.examples) + (f", and {rest} more" if rest else "")
             yield Finding("modified", _severity(name), name, message, fix=f"reinstall {name}")
-    yield from _foreign_libraries(fingerprint)
-    yield from _openmp_clash(fingerprint)
-    yield from _torchvision_mismatch(fingerprint)
-    yield from _numpy_abi_clash(fingerprint)
 
 
 def _severity(package: str) -> Severity:
@@ -72,85 +62,4 @@ def _shadowed(name: str, package: Package, fingerprint: Fingerprint) -> Iterator
     elif is_isolated and name in AUDITED_PACKAGES and source.startswith("<user-site>"):
         yield Finding(
             "shadowed", "warning", name, f"{name} comes from the user site and not from this environment", fix=fix
-        )
-
-
-def _foreign_libraries(fingerprint: Fingerprint) -> Iterator[Finding]:
-    torch, package = fingerprint.libraries.get("torch"), fingerprint.packages.get("torch")
-    if torch is None or package is None or package.installer not in ("pip", "uv", "conda"):
-        return
-    home = "<env>" if package.installer == "conda" else package.location
-    has_own_cudnn = any("cudnn" in name for name in fingerprint.packages)
-    for library in torch.native:
-        is_torch = bool(_TORCH_LIBRARY.search(library))
-        if (is_torch or (has_own_cudnn and "cudnn" in library)) and not library.startswith((home, torch.location)):
-            fix = "take that folder off LD_LIBRARY_PATH and LD_PRELOAD"
-            yield Finding(
-                "foreign-library",
-                "error",
-                "torch" if is_torch else "cudnn",
-                f"torch has loaded {library} in place of its own",
-                fix=fix,
-            )
-
-
-def _openmp_clash(fingerprint: Fingerprint) -> Iterator[Finding]:
-    torch = fingerprint.libraries.get("torch")
-    runtimes = [library for library in torch.native if _OPENMP.search(library)] if torch else []
-    if len(runtimes) > 1:
-        message = f"two OpenMP runtimes are loaded, which can hang or miscount threads: {', '.join(runtimes)}"
-        yield Finding(
-            "openmp-clash", "warning", "torch", message, fix="install torch and numpy with the same tool, pip or conda"
-        )
-
-
-def _torchvision_mismatch(fingerprint: Fingerprint) -> Iterator[Finding]:
-    torch = fingerprint.packages.get("torch")
-    if torch is None:
-        return
-    results = fingerprint.results.get("cpu", {})
-    symptoms = [
-        result.reason
-        for probe, result in results.items()
-        if probe.startswith("torchvision.")
-        and re.search(r"torchvision::|custom C\+\+ ops|different CUDA", result.reason)
-    ]
-    for name in ("torchvision", "torchaudio"):
-        pin = fingerprint.packages[name].torch_pin if name in fingerprint.packages else ""
-        fix = f"install torch and {name} in one command, from one index"
-        if name == "torchvision" and symptoms:
-            yield Finding(
-                "torch-companion",
-                "error",
-                name,
-                f"its compiled ops do not fit torch {torch.version}: {symptoms[0]}",
-                fix=fix,
-            )
-        elif pin and pin.partition("+")[0] != torch.version.partition("+")[0]:
-            yield Finding(
-                "torch-companion", "error", name, f"built for torch {pin}, and torch is {torch.version}", fix=fix
-            )
-
-
-def _numpy_abi_clash(fingerprint: Fingerprint) -> Iterator[Finding]:
-    if "numpy" not in fingerprint.packages:
-        return
-    results = fingerprint.results.get("cpu", {})
-    symptoms = {
-        probe.partition(".")[0]: result.reason
-        for probe, result in results.items()
-        if result.reason and _NUMPY_ABI.search(result.reason)
-    }
-    if fingerprint.torch_loaded and fingerprint.torch_loaded.numpy_error and "numpy" in fingerprint.libraries:
-        symptoms["torch"] = fingerprint.torch_loaded.numpy_error
-    for library, symptom in symptoms.items():
-        name = fingerprint.package_of(library)
-        message = f"{name} was compiled for another numpy than {fingerprint.packages['numpy'].version}: {symptom}"
-        yield Finding(
-            "numpy-abi",
-            "error",
-            name,
-            message,
-            impact="breakdown",
-            fix=f"upgrade {name}, or install the numpy of its day",
         )

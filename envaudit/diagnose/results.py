@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ..findings import Finding, Severity
 from ..fingerprint import Few, Fingerprint, Gap, Result
 from ..inspector.distance import FAR
@@ -76,8 +78,8 @@ def _gap_finding(probe: str, result: Result, device: str, gap: Gap) -> Finding:
     against = f"the same call on {gap.against}" if gap.against.endswith(" inputs") else gap.against
     message = f"{gap.part or 'the result'} differs from {against} {size}"
     code = "unrepeatable" if gap.against == REPEAT else "wrong-result"
-    fix = reproduce(probe, result, device)
-    return Finding(code, "error", probe, message, result.call, (), device, gap.part, gap.size, "values", fix)
+    finding = Finding(code, "error", probe, message, result.call, device=device, layer=gap.part, gap=gap.size)
+    return replace(finding, impact="values", fix=reproduce(probe, result, device))
 
 
 def mantissa_bits(result: Result) -> int | None:

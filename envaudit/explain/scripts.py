@@ -57,7 +57,7 @@ def script(probe: Probe, setup: str) -> str:
         "\n".join([f"# {probe.id}: {probe.call}", *header]),
         *helpers.definitions,
         *files,
-        "use_strict_settings(threaded=True)" * is_strict,
+        "use_strict_settings(threaded=True)" if is_strict else "",
         body,
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -86,18 +86,9 @@ def _body(runs: dict[str, Run], setup: Setup) -> str:
             f"def {function}(**options):\n" + textwrap.indent("\n".join([*statements, f"return {result}"]), "    ")
         )
     calls = {label: f"{functions[run.code]}(**{dict(run.options)})" for label, run in runs.items()}
-    return "\n\n".join(
-        [
-            *blocks,
-            "\n".join(
-                [
-                    f"result = {calls.pop('result')}",
-                    "print(repr(result))",
-                    *(f"print('should equal {label}:', {call})" for label, call in calls.items()),
-                ]
-            ),
-        ]
-    )
+    printing = [f"result = {calls.pop('result')}", "print(repr(result))"]
+    printing += [f"print('should equal {label}:', {call})" for label, call in calls.items()]
+    return "\n\n".join([*blocks, "\n".join(printing)])
 
 
 def _inline_files(body: str) -> tuple[str, list[str]]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from ..capture import DEFAULT_TIMEOUT, snapshot
 from ..compare.fleet import diff_machines
+from ..compare.machines import Machine, Source, loaded
 from ..findings import Report
-from ..fingerprint import Fingerprint, load
+from ..fingerprint import Fingerprint
 from ..fingerprint.text import FilePath
 from . import LOCK_FILE
 from .distributed import agreed_report
@@ -17,7 +18,7 @@ from .verdict import judge
 
 
 def check(
-    fingerprint: Fingerprint | FilePath | None = None,
+    fingerprint: Source | None = None,
     *,
     lock: FilePath = LOCK_FILE,
     policy: FilePath | None = None,
@@ -38,7 +39,7 @@ def check(
     def measured() -> Fingerprint:
         if fingerprint is None:
             return snapshot(python, deep=True, probes=user_probes(locked), timeout=timeout)
-        return fingerprint if isinstance(fingerprint, Fingerprint) else load(fingerprint)
+        return loaded(fingerprint)
 
     def judged(nodes: dict[str, Fingerprint]) -> Report:
         return combined((name, judge(locked, node, rules, devices, name)) for name, node in nodes.items())
@@ -49,4 +50,4 @@ def check(
 def _compared(nodes: dict[str, Fingerprint]) -> Report:
     if len(nodes) == 1 and not any(node.failure for node in nodes.values()):
         return Report("identical", (), ("the ranks of this one node",), {})
-    return diff_machines((name, node, False) for name, node in nodes.items())
+    return diff_machines(Machine(name, node) for name, node in nodes.items())

@@ -11,7 +11,7 @@ import yaml
 from packaging.pylock import Pylock
 from packaging.utils import parse_wheel_filename
 
-from ..errors import InputError, InstallError
+from ..errors import InputError, NoSuchRelease
 from ..fingerprint import Fingerprint, Package
 from ..installer import checked_word, uv, without_credentials
 from .lock import platform_of
@@ -43,7 +43,7 @@ def find_wheels(lock: Fingerprint, index_options: Sequence[str]) -> Wheels:
     pins, left_out = _pins(lock)
     try:
         found = _resolve(lock, list(pins.values()), index_options)
-    except InstallError:  # uv names only the first that it cannot find
+    except NoSuchRelease:  # uv names only the first that it cannot find
         with ThreadPoolExecutor(8) as pool:
             answers = dict(
                 zip(pins, pool.map(lambda pin: _resolve_one(lock, pin, index_options), pins.values()), strict=True)
@@ -144,9 +144,7 @@ def _resolve(lock: Fingerprint, pins: list[str], index_options: Sequence[str]) -
 def _resolve_one(lock: Fingerprint, pin: str, index_options: Sequence[str]) -> dict[str, Any] | str:
     try:
         return _resolve(lock, [pin], index_options)[0]
-    except InstallError as error:
-        if "No solution" not in str(error):
-            raise  # the network or the index failed, which says nothing of this package
+    except NoSuchRelease:
         hint = "; name the index of such builds with --extra-index-url or --find-links" if "+" in pin else ""
         return f"found no wheel of {pin.partition('===')[2]}{hint}"
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from ..compare.census import Source
-from ..compare.fleet import machines_in
+from ..compare.machines import Source, machines_in
 from ..errors import InputError
 from ..findings import Group, Report, Verdict, ranked
 from ..fingerprint import Fingerprint, encode
@@ -20,7 +19,7 @@ _WORST_FIRST: tuple[Verdict, ...] = ("fail", "unverified", "pass")
 def judge_fleet(lock: Fingerprint, sources: Sequence[Source], policy: Policy, devices: Sequence[str]) -> Report:
     judged: dict[int, Report] = {}
     reports = []
-    for name, source, in_folder in machines_in(sources):
+    for name, source, is_from_a_folder in machines_in(sources):
         try:
             text = encode(source).decode() if isinstance(source, Fingerprint) else read_text(source, LARGEST_MIB)
             if hash(text) not in judged:
@@ -30,7 +29,7 @@ def judge_fleet(lock: Fingerprint, sources: Sequence[Source], policy: Policy, de
                 )
             reports.append((name, judged[hash(text)]))
         except InputError as error:
-            if not in_folder:
+            if not is_from_a_folder:
                 raise
             reports.append((name, unmeasured(name, str(error))))
     return combined(reports)

@@ -1,12 +1,14 @@
 """A lock is a deep fingerprint without anything that is particular to one machine."""
 
 import os
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from ..compare.results import ResultComparison, Side, device_type
+from ..compare.results import ResultComparison, Side
 from ..errors import InputError
 from ..fingerprint import FORMAT, Fingerprint, Package, Result, load
+from ..fingerprint.names import device_type, library_of
 from ..fingerprint.record import System, TorchLoaded
 from ..fingerprint.text import FilePath
 
@@ -52,6 +54,11 @@ def make_lock(live: Fingerprint, previous: Fingerprint | None = None) -> Fingerp
     return replace(lock, results=_steadied(lock, previous)) if previous else lock
 
 
+def without_devices(lock: Fingerprint, types: Collection[str]) -> Fingerprint:
+    kept = [device for device in lock.results if device == "cpu" or device_type(device) not in types]
+    return replace(lock, results={device: lock.results[device] for device in kept})
+
+
 def user_probes(lock: Fingerprint) -> list[str]:
     return [probe.removeprefix("user.") for probe in lock.results.get("cpu", {}) if probe.startswith("user.")]
 
@@ -94,6 +101,6 @@ def _steadied(lock: Fingerprint, previous: Fingerprint) -> dict[str, dict[str, R
 def _is_left_to_the_machine(probe: str, result: Result, lock: Fingerprint, previous: Fingerprint) -> bool:
     if result.kind not in ("seeded", "unspecified"):
         return False
-    name = lock.package_of(probe.partition(".")[0])
+    name = lock.package_of(library_of(probe))
     pins = [(side.packages.get(name), side.files.get(name), side.python.abi) for side in (lock, previous)]
     return pins[0] == pins[1]

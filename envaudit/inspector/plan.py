@@ -75,7 +75,8 @@ def plan(request: Request, can_fork: bool) -> list[Job]:
     torch = [_torch_job(jobs.pop("torch"), jobs.pop("torchvision", None), request, can_fork)] if "torch" in jobs else []
     data = _sharing_imports(jobs) if can_fork and _is_installed("numpy") else []
     user = [Job(USER)] if request.user_probes else []
-    everything = [*torch, *data, *[Job(FACTS)] * request.facts, *user, *jobs.values()]
+    facts = [Job(FACTS)] if request.facts else []
+    everything = [*torch, *data, *facts, *user, *jobs.values()]
     return everything if can_fork else [part for job in everything for part in (job._replace(forks=()), *job.forks)]
 
 

@@ -69,7 +69,7 @@ class Steps:
 
         for name, module in GATHERERS.items():
             if name != "files" or self.request.depth == "deep":
-                self.fact(name, import_module(f".facts.{module}", __package__).__dict__[name])
+                self.fact(name, getattr(import_module(f".facts.{module}", __package__), name))
 
     def import_library(self) -> bool:
         from .haste import finish_torch_import, import_torch_quickly, share_the_cores

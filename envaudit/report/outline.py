@@ -1,13 +1,11 @@
 """Folds a report for people: a headline, a section for each cause, and a tally. The views only dress it."""
 
-from collections import Counter
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..findings import Finding, Report, Severity, listing
-from ..inspector.libraries import AUDITED_PACKAGES
 from .printable import printable
+from .tally import is_tallied, tally
 
 _ROWS = (4, 2)  # for the first section, and for each later one
 _MOST_GROUPS = 12
@@ -20,7 +18,6 @@ _HEADLINES = {
     "proven": "{} is found",
     "unverified": "too little could be measured to judge {}",
 }
-_TALLIED = {"version": "packages", "build": "packages", "setting": "settings", "platform": "platform"}
 
 
 class Section(NamedTuple):
@@ -40,24 +37,26 @@ class Outline(NamedTuple):
 def outline(report: Report, verbose: bool) -> Outline:
     if report.findings and report.findings[0].code == "other-platform":
         return Outline(report.verdict, printable(report.findings[0].message), [], "")
-    # A drift finding already says which side is wrong.
-    drifted = {(finding.device, finding.subject) for finding in report.findings if finding.code == "drift"}
-    findings = [
-        f for f in report.findings if verbose or not (f.code == "wrong-result" and (f.device, f.subject) in drifted)
-    ]
-    shown = [
-        f for f in findings if verbose or f.severity != "note" or not (f.waived or f.code in ("rounding", *_TALLIED))
-    ]
     groups: dict[tuple[str, ...], list[Finding]] = {}
-    for finding in shown:
+    for finding in report.findings if verbose else _worth_a_row(report.findings):
         groups.setdefault(_group_of(finding), []).append(finding)
     sections = [
         _section(group, None if verbose else _ROWS[index > 0], len(report.sides) > 1)
         for index, group in enumerate(groups.values())
     ]
     headline = _odd_ones(report) or _HEADLINES[report.verdict].format(" and ".join(report.sides))
-    sections += [_groups(report)] if len(report.groups) > 1 else []
-    return Outline(report.verdict, printable(headline), sections, printable(_tally(report, verbose)))
+    if len(report.groups) > 1:
+        sections.append(_groups(report))
+    return Outline(report.verdict, printable(headline), sections, printable(tally(report, verbose)))
+
+
+def _worth_a_row(findings: Sequence[Finding]) -> Iterator[Finding]:
+    drifted = {(finding.device, finding.subject) for finding in findings if finding.code == "drift"}
+    for finding in findings:
+        # A drift finding already says which side is wrong.
+        is_repeated = finding.code == "wrong-result" and (finding.device, finding.subject) in drifted
+        if not is_repeated and not is_tallied(finding):
+            yield finding
 
 
 def _odd_ones(report: Report) -> str:
@@ -72,15 +71,10 @@ def _odd_ones(report: Report) -> str:
 
 
 def _groups(report: Report) -> Section:
-    rows = [
-        (
-            listing(group.members),
-            group.verdict
-            or ", ".join(group.shares)
-            or ("the largest" if not index else "nothing recorded sets it apart"),
-        )
-        for index, group in enumerate(report.groups[:_MOST_GROUPS])
-    ]
+    rows = []
+    for index, group in enumerate(report.groups[:_MOST_GROUPS]):
+        otherwise = "nothing recorded sets it apart" if index else "the largest"
+        rows.append((listing(group.members), group.verdict or ", ".join(group.shares) or otherwise))
     rest = [("", f"{len(report.groups) - _MOST_GROUPS} more in the JSON")] if len(report.groups) > _MOST_GROUPS else []
     return Section("note", f"{len(report.groups)} groups of machines", _printable_pairs(rows), rest)
 
@@ -157,36 +151,3 @@ def _label(finding: Finding) -> str:
 
 def _printable_pairs(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
     return [(printable(label), printable(text)) for label, text in pairs]
-
-
-def _tally(report: Report, verbose: bool) -> str:
-    counts, notes = report.counts, [finding for finding in report.findings if finding.severity == "note"]
-    if "machines" in counts:
-        return f"{counts['machines']} machines compared"
-    if not counts:
-        return ""
-    if "trials" in counts:
-        return f"{counts['trials']} trials"
-    if "measured" in counts:
-        return f"{counts['measured']} results measured"
-    gaps = [finding.gap or 0.0 for finding in notes if finding.code == "rounding" and finding.step is None]
-    phrases = [f"{counts.get('identical', 0)} results identical"]
-    phrases += (
-        [f"{counts['rounding']} differ by rounding (at most {max([1e-7, *gaps]):.0e})"]
-        if counts.get("rounding")
-        else []
-    )
-    phrases += [f"{counts['recorded']} recorded events agree"] if counts.get("recorded") else []
-    phrases += [f"{counts['drift']} drift"] if counts.get("drift") else []
-    phrases += [f"{counts['unsupported']} not available"] if counts.get("unsupported") else []
-    waived = Counter(finding.waived for finding in notes if finding.waived)
-    phrases += [f"{count} waived ({reason})" for reason, count in waived.items()]
-    causes = {finding.cause for finding in report.findings}
-    tallied = sorted(
-        (f for f in notes if f.code in _TALLIED and f.subject not in causes and not verbose),
-        key=lambda f: (_TALLIED[f.code], f.subject not in AUDITED_PACKAGES, f.subject),
-    )
-    others = [
-        listing([finding.subject for finding in group]) for _, group in groupby(tallied, key=lambda f: _TALLIED[f.code])
-    ]
-    return ", ".join(phrases) + (f". Also different (-v): {'; '.join(others)}" if others else "")

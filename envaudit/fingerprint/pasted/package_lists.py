@@ -117,7 +117,7 @@ def _conda_spec(line: str) -> Entry | None:
     channel, name, version, build = spec.groups("")
     # To conda, =1.26 means any 1.26.
     is_prefix = not build and "==" not in line and "*" not in version and version.count(".") < 2
-    return _conda_package(name, version + ".*" * is_prefix, "" if "*" in build else build, channel)
+    return _conda_package(name, f"{version}.*" if is_prefix else version, "" if "*" in build else build, channel)
 
 
 def _conda_package(name: str, version: str, build: str, channel: str) -> Entry:

@@ -32,12 +32,14 @@ def python() -> dict[str, str]:
         "compiler": platform.python_compiler().strip(),
         "build": f"conda {package.build}" if package else "",
         "channel": conda.details(package).channel if package else "",
-        "environment": "conda"
-        if conda.installed(sys.prefix)
-        else "venv"
-        if sys.prefix != sys.base_prefix
-        else "system",
+        "environment": _kind_of_environment(),
     }
+
+
+def _kind_of_environment() -> str:
+    if conda.installed(sys.prefix):
+        return "conda"
+    return "system" if sys.prefix == sys.base_prefix else "venv"
 
 
 def _linux() -> dict[str, object]:

@@ -1,0 +1,46 @@
+"""The machines that files, folders and fingerprints stand for."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..fingerprint import Fingerprint, load
+from ..fingerprint.text import FilePath
+
+Source = Fingerprint | FilePath
+
+
+class Machine(NamedTuple):
+    name: str
+    source: Source
+    is_from_a_folder: bool = False  # then an unreadable file is an unmeasured machine, and not wrong usage
+
+
+def loaded(source: Source) -> Fingerprint:
+    return source if isinstance(source, Fingerprint) else load(source)
+
+
+def machines_in(sources: Sequence[Source]) -> Iterator[Machine]:
+    """Each goes by its file's stem or, if two would share one, by its path."""
+    machines = [machine for number, source in enumerate(sources, 1) for machine in _expanded(source, number)]
+    are_distinct = len({machine.name for machine in machines}) == len(machines)
+    for name, source, is_from_a_folder in machines:
+        if isinstance(source, Fingerprint):
+            yield Machine(name, source)
+        else:
+            is_a_pipe = not is_from_a_folder and not Path(source).is_file()  # which can be read only once
+            yield Machine(
+                name if are_distinct else str(source), load(source) if is_a_pipe else source, is_from_a_folder
+            )
+
+
+def _expanded(source: Source, number: int) -> list[Machine]:
+    if isinstance(source, Fingerprint):
+        return [Machine(f"#{number}", source)]
+    if not Path(source).is_dir():
+        return [Machine(Path(source).stem, source)]
+    files = [file for file in Path(source).iterdir() if file.suffix.lower() == ".json" and file.name[0] != "."]
+    if not files:
+        raise InputError(f"{source}: the folder holds no .json file")
+    return [Machine(file.stem, file, is_from_a_folder=True) for file in sorted(files)]

@@ -1,0 +1,61 @@
+"""How much each difference from the lock matters."""
+
+from msgspec.structs import replace
+
+from ..findings import Finding, Severity
+from ..fingerprint import Fingerprint
+from ..inspector.libraries import AUDITED_PACKAGES
+from .lock import OWN_PACKAGE
+from .policy import Policy
+
+_INSTALLER_TOOLS = {"pip", "setuptools", "wheel", "uv", "conda", "mamba", "micromamba", "pipx", "poetry", OWN_PACKAGE}
+
+
+def with_policys_severity(finding: Finding, policy: Policy) -> Finding:
+    """A policy may lower anything, but raising what is only a note would fail every healthy GPU on TF32."""
+    if finding.severity == "note" and finding.code != "rounding":
+        return finding
+    return replace(finding, severity=policy.severities.get(finding.code, finding.severity))
+
+
+def graded(finding: Finding, lock: Fingerprint, live: Fingerprint, policy: Policy) -> Finding:
+    name = finding.subject
+    if finding.code in ("version", "build"):
+        severity = _package_severity(finding, lock, live, policy)
+        return replace(
+            finding, severity=severity, fix="restore it, or lock again to accept it" if severity == "error" else ""
+        )
+    if finding.code == "modified":
+        is_as_locked = name in lock.files and name in live.files and lock.files[name].digest == live.files[name].digest
+        return replace(finding, severity="note" if is_as_locked else by_role(name, lock))
+    if finding.code == "shadowed" and finding.severity != "note":
+        return replace(finding, severity=by_role(name, lock))
+    if finding.code in ("wrong-result", "unrepeatable", "foreign-library", "numpy-abi", "torch-companion"):
+        return replace(finding, severity="error")
+    return finding
+
+
+def by_role(name: str, lock: Fingerprint) -> Severity:
+    return "error" if name in lock.packages and name not in _INSTALLER_TOOLS else "warning"
+
+
+def _package_severity(finding: Finding, lock: Fingerprint, live: Fingerprint, policy: Policy) -> Severity:
+    name = finding.subject
+    if name in policy.versions and finding.code == "version" and version_of(live, name):
+        return "note"  # its range judges it
+    if name == "python":
+        locked, found = (side.python for side in (lock, live))
+        is_same_minor = locked.version.split(".")[:2] == found.version.split(".")[:2]
+        return "warning" if is_same_minor and found.abi in ("", locked.abi) else "error"
+    if name not in lock.packages:  # an extra, or a locked library under another of its names
+        return by_role(lock.package_of(AUDITED_PACKAGES.get(name, name)), lock)
+    # conda's openssl and the like come with its interpreter, and leave with it.
+    is_native = lock.packages[name].installer == "conda" and "py" not in lock.packages[name].build
+    if is_native and name not in live.packages and live.python.environment != "conda":
+        return "warning"
+    return by_role(name, lock)
+
+
+def version_of(fingerprint: Fingerprint, name: str) -> str:
+    package = fingerprint.packages.get(name)
+    return fingerprint.python.version if name == "python" else package.version if package else ""
