@@ -219,11 +219,12 @@ def test_a_policy_means_what_it_says(locked, captured, policy, status):
         ("probes: [", "not valid YAML"),
         ("a: &a [*a]", "aliases"),
         ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)), "aliases"),
-        ("[" * 500_000, "20 levels"),
+        ("[" * 21 + "]" * 21, "20 levels"),
+        ("[" * 500_000, "level"),
         ("probes: [" + "a," * 500_000 + "]", "100000 entries"),
         ("#" * (2 << 20), "limit of 1 MiB"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_bad_policy_is_refused_with_the_cause(locked, policy, words):
     write("envaudit.yaml", policy)

@@ -44,6 +44,10 @@ LISTS = {
         "# packages in environment at /opt/x:\n# Name  Version  Build  Channel\n"
         "imageio 2.31.1 pyh24c5eb1_0 conda-forge\n"
     ),
+    "conda list as JSON": '[\n {\n  "build_string": "pyh24c5eb1_0",\n  "name": "imageio",\n  "platform": "noarch",\n'
+    '  "version": "2.31.1"\n },\n {\n  "build_s',
+    "pixi list": "Name Version Build Size Kind Source\nimageio 2.31.1 pyh24c5eb1_0 283.2 KiB conda conda-forge\n",
+    "uv.lock": 'version = 1\n\n[[package]]\nname = "imageio"\nversion = "2.31.1"\nsource = { virtual = "." }\n',
     "conda export": "# platform: linux-64\nimageio=2.31.1=pypi_0\nblas=1.0=mkl\n",
     "explicit": "@EXPLICIT\nhttps://example.org/t/secret/conda-forge/noarch/imageio-2.31.1-pyh24c5eb1_0.conda#ab\n",
     "environment.yml": (
@@ -67,6 +71,8 @@ def test_real_collect_env_and_conda_lists_agree_with_the_snapshot(captured):
     folder = CONDA_MKL.build()
     commands = [
         [python_in(folder), "-m", "torch.utils.collect_env"],
+        ["micromamba", "list", "--prefix", folder],
+        ["micromamba", "list", "--json", "--prefix", folder],
         ["micromamba", "env", "export", "--prefix", folder],
         ["micromamba", "env", "export", "--explicit", "--prefix", folder],
     ]
@@ -120,6 +126,15 @@ def test_two_environment_files_yield_a_known_change_and_a_build():
     result = report("diff", a, b, status=3)
     assert any("1-bit" in finding["message"] for finding in findings(result, code="known-change"))
     assert findings(result, code="build", subject="torch", severity="warning")
+
+
+def test_pixis_sizes_are_neither_builds_nor_channels():
+    rows = "six 1.16.0 10.79 KiB pypi six-1.16.0-py2.py3-none-any.whl\n"
+    packages = load(write("list.txt", LISTS["pixi list"] + rows)).packages
+    assert [(each.installer, each.build, each.channel) for each in packages.values()] == [
+        ("conda", "pyh24c5eb1_0", ""),
+        ("pip", "", ""),
+    ]
 
 
 def test_a_package_pinned_twice_is_not_guessed():

@@ -1,10 +1,11 @@
-"""pip freeze and list, requirements, conda list in its three forms, environment.yml and pylock.toml."""
+"""Lists of packages from pip, uv, conda and pixi: requirements, tables, JSON, environment.yml and lock files."""
 
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PureWindowsPath
 from urllib.parse import unquote
 
+import msgspec
 from packaging.utils import parse_wheel_filename
 
 from ...inspector.facts.conda import channel_name
@@ -22,30 +23,39 @@ _CONDA_FILE = re.compile(r"(\w+://\S+)/([^/\s]+)-([^-/\s]+)-([^-/\s]+)\.(?:tar\.
 _DIRECT = re.compile(rf"({_NAME})(?:\[[\w, -]*\])? @ (\S+)")
 _UNPINNED = re.compile(rf"({_NAME}) *(?:\[[\w, -]*\])? *(?:[<>~!]=?[\w.*,<>=!~ ]*)?(?:;.*)?$")
 _EDITABLE = re.compile(rf"# Editable .*\(({_NAME})==({_VERSION})\)|-e .*#egg=({_NAME})")
-_RECORD = re.compile(
-    rf"""(?:^|\{{)[ \t]*"?name"? *[=:] *["']({_NAME})["'],?\s{{1,80}}"?version"? *[=:] *["']({_VERSION})["']""",
-    re.MULTILINE,
+_PIXI_ROW = re.compile(rf"({_NAME}) ({_VERSION})(?: (\S+))??(?: [\d.]+ [KMG]?i?B)? (conda|pypi)(?: |$)")
+_TOML_ENTRY = re.compile(
+    rf"""^\[\[packages?\]\]\nname ?= ?["']({_NAME})["']\nversion ?= ?["']({_VERSION})["']""", re.MULTILINE
 )
 _BUILT_BY_CONDA = re.compile(r"/conda|/croot/|build_artifacts|/abs_|/work/?$")
 _PYPI_NAMES = {"pytorch": "torch", "py-opencv": "opencv-python", "matplotlib-base": "matplotlib"}
 
 
+class _JsonRow(msgspec.Struct):
+    name: str
+    version: str
+    build_string: str = ""
+    channel: str = ""
+
+
 def listed_packages(lines: list[str]) -> Iterator[Entry]:
-    text = "\n".join(lines)
-    if re.search(r'\[\[packages\]\]|\[\s{0,80}\{\s{0,80}"name"', text):  # pylock.toml, or pip list as JSON
-        return ((normalise(name), Package(version, "pip")) for name, version in _RECORD.findall(text))
+    stripped = [line.strip() for line in lines if line]
+    text = "\n".join(stripped)
+    if re.search(r"\[\[packages?\]\]", text):
+        return ((normalise(name), Package(version, "pip")) for name, version in _TOML_ENTRY.findall(text))
+    if re.search(r'\[\s?\{\s?"', text):
+        return filter(None, map(_json_entry, re.findall(r"\{[^{}]*\}", text)))
     if any(line.strip().lower().startswith("dependencies:") for line in lines):
         return _environment_file(lines)
-    stripped = [line.strip() for line in lines]
     if _is_table(stripped):
         return filter(None, map(table_row, stripped))
     return filter(None, (requirement(line) or _conda_entry(line) for line in stripped))
 
 
 def _is_table(lines: list[str]) -> bool:
-    """By its heading or, where that was cut off, by most of its lines."""
-    rows = sum(bool(_TABLE_ROW.match(line)) for line in lines)
-    return any(map(_TABLE_HEAD.match, lines)) or rows > max(2, sum(map(bool, lines)) // 2)
+    """By its heading or, where that was cut off, by having more rows than pins."""
+    rows, pins = sum(bool(_TABLE_ROW.match(line)) for line in lines), sum("=" in line for line in lines)
+    return any(map(_TABLE_HEAD.match, lines)) or rows > max(2, pins)
 
 
 def merged(entries: Iterable[Entry]) -> tuple[dict[str, Package], tuple[str, ...]]:
@@ -95,6 +105,8 @@ def _wheel(address: str, installer: str) -> Entry | None:
 
 
 def table_row(line: str) -> Entry | None:
+    if row := _PIXI_ROW.match(line):
+        return _conda_package(row[1], row[2], "pypi_0" if row[4] == "pypi" else row[3] or "", "")
     row = _TABLE_ROW.match(line)
     if row is None:
         return None
@@ -102,6 +114,16 @@ def table_row(line: str) -> Entry | None:
     if not third or re.search(r"[/\\]", third):  # pip list, whose third column is an editable's folder
         return normalise(name), Package(version, "editable" if third else "")
     return _conda_package(name, version, third, channel)
+
+
+def _json_entry(text: str) -> Entry | None:
+    try:
+        row = msgspec.json.decode(text, type=_JsonRow)
+    except msgspec.DecodeError:
+        return None
+    if row.build_string:
+        return _conda_package(row.name, row.version, row.build_string, row.channel)
+    return normalise(row.name), Package(row.version)
 
 
 def _conda_entry(line: str) -> Entry | None:
