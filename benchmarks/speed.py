@@ -4,14 +4,9 @@ python -m benchmarks.speed [WORD...]   only the rows that mention one of these w
 """
 
 import os
-import random
-import re
-import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
+from functools import cached_property, partial
 from pathlib import Path
 
 from tests.command import COMMAND, ROOT
@@ -21,48 +16,101 @@ from tests.environments import (
     CUDA_BUILD,
     CUDA_TORCH,
     DATA_STACK,
-    NEW_IMAGEIO,
     OLD_IMAGEIO,
-    REAL_MODELS,
     Environment,
     python_in,
     site_packages,
 )
 
-STACK_IMPORTS = (
-    "import torch, numpy, PIL.Image, imageio, scipy, pandas, sklearn, skimage, cv2, tifffile, tokenizers, yaml"
-)
-JSON_LOAD = "import json, pathlib, sys\nfor path in pathlib.Path(sys.argv[1]).iterdir(): json.load(open(path))"
-TRAINING = """
-import sys, time, timm, torch
-torch.manual_seed(0)
-model, images = timm.create_model("resnet18"), torch.randn(8, 3, 224, 224)
-optimizer = torch.optim.Adam(model.parameters())
-for step in range(8):
-    start = time.perf_counter()
-    optimizer.zero_grad()
-    torch.nn.functional.cross_entropy(model(images), torch.arange(8)).backward()
-    optimizer.step()
-    print(time.perf_counter() - start)
-"""
+from . import scenarios
+from .timing import race, run
+
+STACK_IMPORTS = "torch, numpy, PIL.Image, imageio, scipy, pandas, sklearn, skimage, cv2, tifffile, tokenizers, yaml"
 
 
-def run(*command, statuses=(0,)):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    assert done.returncode in statuses, done.stderr
-    return done
+class Bench:
+    """An environment and its files, each made when a row first needs it. A row returns our seconds and the peer's."""
+
+    def __init__(self, build):
+        self.build = build
+
+    @cached_property
+    def python(self):
+        return python_in(self.build())
+
+    @cached_property
+    def pair(self):
+        run(COMMAND, "snapshot", "--python", self.python, "-o", "a.json")
+        run(COMMAND, "snapshot", "--python", OLD_IMAGEIO.build(), "-o", "b.json")
+        return "a.json", "b.json"
+
+    @cached_property
+    def lock(self):
+        Path("envaudit.lock").unlink(missing_ok=True)
+        run(COMMAND, "lock", "--python", self.python)
+        return "envaudit.lock"
+
+    def live(self, *arguments):
+        return [COMMAND, *arguments, "--python", self.python]
+
+    def module(self, *arguments):
+        return [self.python, "-m", *arguments]
+
+    def beside_collect_env(self, command):
+        return race(command, self.module("torch.utils.collect_env"))
+
+    def snapshot(self):
+        return self.beside_collect_env(self.live("snapshot", "-o", "out"))
+
+    def snapshot_beside_importing(self, modules):
+        return race(self.live("snapshot", "-o", "out"), [self.python, "-c", f"import {modules}"])
+
+    def facts(self):
+        return race(self.live("snapshot", "--facts-only", "-o", "out"), self.module("pip", "inspect"))
+
+    def diff(self, *options):
+        return race([COMMAND, "diff", *self.pair, *options], self.module("pip", "freeze"))
+
+    def check(self):
+        return self.beside_collect_env(self.live("check", "--lock", self.lock))
+
+    def deep(self, command):
+        return self.beside_collect_env(self.live(command, "-o", f"{command}.out"))
+
+    def api_snapshot(self):
+        return self.beside_collect_env(api(f"snapshot({str(self.python)!r})"))
+
+    def api_diff(self):
+        return race(api(f"diff{self.pair}"), self.module("pip", "freeze"))
+
+    def api_check(self):
+        return self.beside_collect_env(api(f"check(lock={self.lock!r}, python={str(self.python)!r})"))
+
+    def explain(self):
+        return race([COMMAND, "explain", "imageio.imread.1bit_grey_png"], self.module("pydoc", "imageio.imread"))
+
+    def collect(self):
+        each_host = f"for host in a b c d; do {self.python} -m torch.utils.collect_env & done; wait"
+        return race(
+            self.live("collect", "fleet", "--hosts", "a,b,c,d", "--via", "env HOST={host}"), ["sh", "-c", each_host], 3
+        )
+
+    def export(self):
+        ours = [COMMAND, "export", "--lock", self.lock, "--format", "pylock", "-o", "pylock.toml"]
+        return race(ours, self.module("pip", "lock", "--no-deps", "-r", self.pins, "-o", "pylock.pip.toml"), 3)
+
+    def restore(self):
+        by_pip = f"{self.python} -m venv --clear by-pip && by-pip/bin/pip install --no-deps -r {self.pins}"
+        return race([COMMAND, "restore", "--lock", self.lock, "restored"], ["sh", "-c", by_pip], 1)
+
+    @cached_property
+    def pins(self):
+        Path("pins.txt").write_text(run(*self.module("pip", "freeze")).stdout)
+        return "pins.txt"
 
 
-def seconds(command):
-    start = time.perf_counter()
-    run(*command, statuses=(0, 1))
-    return time.perf_counter() - start
-
-
-def race(ours, peer, rounds=7):
-    """Medians of alternating runs, after one of each to fill the caches."""
-    times = [(seconds(ours), seconds(peer)) for _ in range(rounds + 1)][1:]
-    return [statistics.median(column) for column in zip(*times, strict=True)]
+def api(call):
+    return [sys.executable, "-c", f"import envaudit; envaudit.{call}"]
 
 
 def with_pip(environment):
@@ -87,134 +135,45 @@ def crowded():
     return folder
 
 
-def environment_rows(name, build):
-    """Each row is (work, peer, a function that times both)."""
-
-    def envaudit(*arguments):
-        return [COMMAND, *arguments, "--python", build()]
-
-    def peer(*arguments):
-        return [python_in(build()), *arguments]
-
-    def differing():
-        run(*envaudit("snapshot", "-o", "a.json"))
-        run(COMMAND, "snapshot", "--python", OLD_IMAGEIO.build(), "-o", "b.json")
-        return race([COMMAND, "diff", "a.json", "b.json"], peer("-m", "pip", "freeze"))
-
-    def checking():
-        Path("envaudit.lock").unlink(missing_ok=True)
-        run(*envaudit("lock"))
-        return race(envaudit("check"), collect_env(), 3)
-
-    def collect_env():
-        return peer("-m", "torch.utils.collect_env")
-
-    snapshot = ["snapshot", "-o", "snapshot.json"]
-    if name == "data stack":
-        yield (
-            f"snapshot, {name}",
-            "importing those libraries",
-            lambda: race(envaudit(*snapshot), peer("-c", STACK_IMPORTS), 5),
-        )
-    else:
-        yield (
-            f"snapshot, {name}",
-            "collect_env",
-            lambda: race(envaudit(*snapshot), collect_env(), 9 if name == "small" else 5),
-        )
-    yield (
-        f"snapshot --facts-only, {name}",
-        "pip inspect",
-        lambda: race(envaudit(*snapshot, "--facts-only"), peer("-m", "pip", "inspect")),
-    )
-    yield f"diff, {name}", "pip freeze", differing
-    yield f"check, {name}", "collect_env", checking
-    if name == "small":
-        api = f"import envaudit; envaudit.snapshot({str(build())!r})"
-        yield "envaudit.snapshot(), small", "collect_env", lambda: race([sys.executable, "-c", api], collect_env(), 5)
-        for command in ("doctor", "lock"):
-            yield (
-                f"{command}, small",
-                "collect_env",
-                lambda command=command: race(envaudit(command, "-o", f"{command}.out"), collect_env(), 3),
-            )
-
-
-def recorded_step():
-    Path("train.py").write_text(TRAINING)
-    python = python_in(REAL_MODELS.build())
-    outputs = (
-        run(COMMAND, "record", "--python", python, "--steps", "9", "-o", "train.json", "train.py"),
-        run(python, "train.py"),
-    )
-    return [statistics.mean(map(float, done.stdout.split()[1:])) for done in outputs]
-
-
-def bisection():
-    """The peer runs the same trials, each in an environment that uv makes afresh, with its cache warm."""
-    script = shutil.copy(ROOT / "examples" / "few_shot.py", ".")
-    for name, environment in (("good", OLD_IMAGEIO), ("bad", NEW_IMAGEIO)):
-        run(COMMAND, "record", "--python", environment.build(), "-o", f"{name}.json", script)
-    bisect = [COMMAND, "bisect", "good.json", "bad.json", "--python", NEW_IMAGEIO.build(), "--yes"]
-    trials = re.findall(r"left\] (.*): \w+", run(*bisect).stderr)
-    ours, start = seconds(bisect), time.perf_counter()
-    Path("until_read.py").write_text(Path(script).read_text().partition("optimizer =")[0])
-    for number, trial in enumerate(trials):
-        pins = dict(pin.split("==") for pin in NEW_IMAGEIO.pip.split()) | dict(
-            re.findall(r"([\w-]+) (\d[\w.]*)", trial)
-        )
-        folder = Environment(" ".join(map("==".join, pins.items()))).create(Path(f"trial{number}").absolute())
-        run(python_in(folder), "until_read.py")
-    return ours, time.perf_counter() - start
-
-
-def made_up_fleet(size):
-    """Three kinds of rounding, facts that all differ, and one machine in a hundred with another imageio."""
-    folder = Path(f"fleet{size}")
-    if not folder.exists():
-        folder.mkdir()
-        variants = [
-            (NEW_IMAGEIO, "OMP_NUM_THREADS=1"),
-            (NEW_IMAGEIO, "ATEN_CPU_CAPABILITY=default"),
-            (NEW_IMAGEIO, "MKL_CBWR=COMPATIBLE"),
-            (OLD_IMAGEIO, ""),
-        ]
-        texts = [
-            run("env", *setting.split(), COMMAND, "snapshot", "--python", environment.build()).stdout
-            for environment, setting in variants
-        ]
-        for number, text in enumerate(random.Random(0).choices(texts, [33, 33, 33, 1], k=size)):
-            (folder / f"node{number:05}.json").write_text(text.replace('"kernel":"', f'"kernel":"{number}.', 1))
-    return folder
-
-
-def large_fleet():
-    large, small = ([COMMAND, "diff", made_up_fleet(size)] for size in (10_000, 1000))
-    times = race(large, small, 3)
-    usage = os.wait4(subprocess.Popen(large, stdout=subprocess.DEVNULL).pid, 0)[2]
-    print(f"10,000 machines took {usage.ru_maxrss >> 10} MB of memory", file=sys.stderr)
-    return times
-
-
 def rows():
+    """Each is the work, its peer, and a function that times both."""
     builds = {
-        "small": BASE,
-        "data stack": DATA_STACK,
-        "conda": CONDA_MKL,
-        "CUDA build": CUDA_TORCH,
-        "with torchvision": CUDA_BUILD,
+        "small": partial(with_pip, BASE),
+        "data stack": partial(with_pip, DATA_STACK),
+        "conda": partial(with_pip, CONDA_MKL),
+        "CUDA build": partial(with_pip, CUDA_TORCH),
+        "torchvision": partial(with_pip, CUDA_BUILD),
+        "2,000 packages": crowded,
     }
-    for name, environment in builds.items():
-        yield from environment_rows(name, lambda environment=environment: with_pip(environment))
-    yield from environment_rows("2,000 packages", crowded)
-    yield "a recorded ResNet-18 step", "a plain step", recorded_step
-    yield "bisect", "the same trials in fresh environments", bisection
-    yield (
-        "diff of 1,000 machines",
-        "json.load of their files",
-        lambda: race([COMMAND, "diff", made_up_fleet(1000)], [sys.executable, "-c", JSON_LOAD, made_up_fleet(1000)], 3),
-    )
-    yield "diff of 10,000 machines", "diff of 1,000", large_fleet
+    imports = {"data stack": STACK_IMPORTS, "torchvision": "torchvision"}
+    for name, build in builds.items():
+        bench = Bench(build)
+        yield f"snapshot, {name}", "collect_env", bench.snapshot
+        if name in imports:
+            yield (
+                f"snapshot, {name}",
+                "importing those libraries",
+                partial(bench.snapshot_beside_importing, imports[name]),
+            )
+        yield f"snapshot --facts-only, {name}", "pip inspect", bench.facts
+        yield f"diff, {name}", "pip freeze", bench.diff
+        yield f"check, {name}", "collect_env", bench.check
+    small = Bench(builds["small"])
+    yield "doctor", "collect_env", partial(small.deep, "doctor")
+    yield "lock", "collect_env", partial(small.deep, "lock")
+    yield "diff --format json", "pip freeze", partial(small.diff, "--format", "json")
+    yield "diff --format html", "pip freeze", partial(small.diff, "--format", "html")
+    yield "envaudit.snapshot()", "collect_env", small.api_snapshot
+    yield "envaudit.diff()", "pip freeze", small.api_diff
+    yield "envaudit.check()", "collect_env", small.api_check
+    yield "explain", "pydoc", small.explain
+    yield "collect, 4 hosts on one machine", "collect_env on each", small.collect
+    yield "export", "pip lock", small.export
+    yield "restore, with its check", "venv and pip install", small.restore
+    yield "a recorded ResNet-18 step", "a plain step", scenarios.recorded_step
+    yield "bisect", "the same trials in fresh environments", scenarios.bisection
+    yield "diff of 1,000 machines", "json.load of their files", scenarios.small_fleet
+    yield "diff of 10,000 machines", "diff of 1,000", scenarios.large_fleet
 
 
 def main():

@@ -30,7 +30,6 @@ class Environment:
     pip: str = ""
     conda: str = ""
     python: str = "3.11"
-    variant: str = ""  # tells apart environments that are otherwise twins
 
     def build(self) -> Path:
         folder = CACHE / hashlib.sha256(repr(self).encode()).hexdigest()[:12]

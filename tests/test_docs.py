@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -54,6 +56,17 @@ def test_every_command_line_in_the_docs_and_the_help_parses():
     assert len(lines) > 50
     for line in lines:
         build_parser(COMMANDS).parse_args(shlex.split(line.partition(" -- ")[0] if line.startswith("bisect") else line))
+
+
+@pytest.mark.parametrize(
+    "block", [block for block in blocks("python") if "distributed" not in block], ids=["API", "pytest"]
+)
+def test_python_examples_run(block):
+    """test_fleet.py runs the distributed one."""
+    envaudit("lock", "--python", sys.executable, status=0)
+    shutil.copy("envaudit.lock", "server.json")
+    script = write("test_example.py", block)
+    subprocess.run([sys.executable, *(["-m", "pytest"] if "def test" in block else []), script], check=True)
 
 
 def test_the_example_policy_is_valid():

@@ -1,6 +1,8 @@
 """Recording the user's own script, and the stories that two recordings tell."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -71,23 +73,17 @@ def recorded(shared_folder):
 
 
 def test_the_readme_walk_through():
-    script = ROOT / "examples" / "few_shot.py"
-    write("few_shot.py", script.read_text())
-    for name, environment, status in (("good", OLD_IMAGEIO, 0), ("bad", NEW_IMAGEIO, 1)):
-        assert subprocess.run([python_in(environment.build()), "few_shot.py"]).returncode == status
-        assert (
-            "stopped the script after 3 steps"
-            in envaudit("record", "--python", environment.build(), "-o", f"{name}.json", "few_shot.py", status=0).stderr
-        )
-    result = report("diff", "good.json", "bad.json", status=1)
-    line = next(number for number, text in enumerate(script.read_text().splitlines(), 1) if "imageio.imread" in text)
-    first = result["findings"][0]
-    assert (first["call"], suspects(first)) == (f"imageio.imread at few_shot.py:{line}", ["imageio"])
-    assert len(findings(result, code="version")) == 10
-    (culprit,) = report("bisect", "good.json", "bad.json", "--python", NEW_IMAGEIO.build(), "--yes", status=0)[
-        "culprits"
-    ]
-    assert (culprit["name"], culprit["last_good"], culprit["first_bad"]) == ("imageio", "2.27.0", "2.28.0")
+    section = (ROOT / "README.md").read_text(encoding="utf-8").partition("## From symptom to proven cause")[2]
+    commands, shown = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
+    shutil.copytree(ROOT / "examples", "examples")
+    for name, environment, status in (("good-env", OLD_IMAGEIO, 0), ("bad-env", NEW_IMAGEIO, 1)):
+        Path(name).symlink_to(environment.build())
+        assert subprocess.run([python_in(Path(name).absolute()), "examples/few_shot.py"]).returncode == status
+    runs = [envaudit(*command.split()[1:], input="y\n", env={"COLUMNS": None}) for command in commands.splitlines()]
+    assert [done.returncode for done in runs] == [0, 0, 1, 0] and "stopped the script after 3 steps" in runs[0].stderr
+    assert set(shown.splitlines()) <= {line for done in runs for line in done.stdout.splitlines()}
+    result = report("diff", "good.json", "bad.json")
+    assert suspects(result["findings"][0]) == ["imageio"] and len(findings(result, code="version")) == 10
 
 
 @pytest.mark.parametrize(
