@@ -62,6 +62,10 @@ class Bench:
     def snapshot(self):
         return self.beside_collect_env(self.live("snapshot", "-o", "out"))
 
+    def snapshot_on_one_core(self):
+        pinned = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+        return race([*pinned, *self.live("snapshot", "-o", "out")], [*pinned, *self.module("torch.utils.collect_env")])
+
     def snapshot_beside_importing(self, modules):
         return race(self.live("snapshot", "-o", "out"), [self.python, "-c", f"import {modules}"])
 
@@ -159,6 +163,7 @@ def rows():
         yield f"diff, {name}", "pip freeze", bench.diff
         yield f"check, {name}", "collect_env", bench.check
     small = Bench(builds["small"])
+    yield "snapshot on one core", "collect_env on one core", small.snapshot_on_one_core
     yield "doctor", "collect_env", partial(small.deep, "doctor")
     yield "lock", "collect_env", partial(small.deep, "lock")
     yield "diff --format json", "pip freeze", partial(small.diff, "--format", "json")

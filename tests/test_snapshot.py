@@ -144,6 +144,7 @@ def test_a_broken_torch_is_a_crash_and_the_rest_is_measured(captured, tmp_path, 
 @on_posix
 def test_noise_shadows_and_odd_paths_change_nothing(captured, tmp_path):
     noise = "import os, sys; sys.stdout.write('no newline'); os.write(1, b'\\xff' * 99999); os.write(2, b'x' * 99999)"
+    noise += "; import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)"
     hook = tmp_path / ("caf\udce9" if sys.platform == "linux" else "café")
     write(hook / "sitecustomize.py", noise)
     write(hook / "queue.py", "raise SystemExit('the inspector imported a shadow')")
@@ -153,7 +154,7 @@ def test_noise_shadows_and_odd_paths_change_nothing(captured, tmp_path):
         "--python",
         python_in(IMAGES.build()),
         "--via",
-        f"env PYTHONPATH={hook} PYTHONWARNINGS=error",
+        f"env PYTHONPATH={hook} PYTHONWARNINGS=error PYTHONIOENCODING=utf-16",
         "-o",
         "noisy.json",
         status=0,

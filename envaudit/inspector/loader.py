@@ -34,8 +34,8 @@ with StandardLibraryFirst():
     from importlib.machinery import ModuleSpec, SourceFileLoader
     from types import CodeType  # noqa: F401
 
-# A recorded script keeps stdin for itself, so its bootstrap provides another stream.
-message = json.loads((globals().get("stream") or sys.stdin).readline())
+# The bootstrap opens the stream: stdin or, since a recorded script keeps that for itself, a file.
+message = json.loads(globals()["stream"].readline())
 sources = message["sources"]
 
 

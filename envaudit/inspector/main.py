@@ -68,6 +68,8 @@ def main(sources: dict[str, str], request: list[Any], job: list[Any] | None = No
     gc.disable()  # collecting costs a quarter of torch's import time, and these processes are short-lived
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.platform != "win32":  # a launcher that ignores this signal passes that on, and no worker could be awaited
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     inspector = Inspector(sources, Request(*request))
     inspector.leave_with_parent()
     inspector.work(Job(*job) if job else None)

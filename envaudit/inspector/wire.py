@@ -13,7 +13,7 @@ from __future__ import annotations
 import json
 import os
 
-BOOTSTRAP = "import sys;exec(eval(sys.stdin.readline()))"
+BOOTSTRAP = "import os;stream=os.fdopen(os.dup(0),'rb');exec(eval(stream.readline()))"
 STARTED, DATA, DONE = b"@envaudit:S", b"@envaudit:D", b"@envaudit:E"
 HEARTBEAT = 2.0  # seconds between blank lines, by which a host tells a slow probe from a lost machine
 MARK_LENGTH = len(DATA)
