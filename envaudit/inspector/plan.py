@@ -94,12 +94,13 @@ def _torch_job(job: Job, torchvision: Job | None, request: Request, can_fork: bo
     families = sorted((family for family, _ in job.stages), key=lambda family: family != FIRST_FAMILY)
     compiling = [torchvision] if torchvision else []
     if not can_fork:
-        return Job("torch", [(family, where) for family in families for where in (CPU, ACCELERATORS)], compiling)
+        stages = [(family, where) for family in families for where in (CPU, ACCELERATORS)]
+        return Job("torch", stages, compiling, urgent=True)
     if request.depth == "deep" and request.may_want("torch.optim"):
         optimisers = Job("torch", [(_COMPILER_FAMILY, CPU)])
         compiling = [Job("torch", forks=[*compiling, optimisers], preload=["torch._dynamo"], urgent=True)]
     # One process takes all accelerators, because each CUDA context costs seconds and GPU memory.
-    accelerators = Job("torch", [(family, ACCELERATORS) for family in families])
+    accelerators = Job("torch", [(family, ACCELERATORS) for family in families], urgent=True)
     on_cpu = [(family, CPU) for family in families if family != _COMPILER_FAMILY]
     shares = [Job("torch", on_cpu, share=(lane, lanes())) for lane in range(lanes())]
     return Job("torch", forks=[*compiling, accelerators, *shares], urgent=True)
