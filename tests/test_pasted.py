@@ -60,7 +60,9 @@ AS_SAVED = {
     "plain": str.encode,
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "Notepad": lambda text: text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
-    "Markdown": lambda text: f"### My environment\n\n```text\n{text}\n```\nAny idea what is wrong?\n".encode(),
+    "Markdown": lambda text: (
+        f'### My environment\n\n```text\n{text}\n```\nWhat is wrong? It prints [{{"a": 1}}]\n'.encode()
+    ),
     "web page": lambda text: text.replace(" ", "\xa0").encode(),
     "coloured": lambda text: "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in text.splitlines()).encode(),
     "quoted": lambda text: "".join(f">     {line}\n" for line in text.splitlines()).encode(),

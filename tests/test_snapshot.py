@@ -1,6 +1,7 @@
 """What a fingerprint holds, what it must not, and targets that make life hard."""
 
 import getpass
+import hashlib
 import json
 import os
 import socket
@@ -71,6 +72,16 @@ def test_editable_egg_info_and_broken_metadata(tmp_path):
         "old": "0.1",
     }
     assert (packages["mine"]["installer"], packages["mine"]["imports_from"]) == ("editable", "<elsewhere>/project")
+
+
+def test_a_record_with_hex_or_cut_hashes_raises_no_alarm(tmp_path):
+    site = site_packages(BARE.create(tmp_path / "env"))
+    write(site / "odd-1.dist-info" / "METADATA", "Name: odd\nVersion: 1\n")
+    write(site / "odd-1.dist-info" / "RECORD", f"odd.py,sha256={hashlib.sha256().hexdigest()},0\ncut.py,sha256=a,0\n")
+    write(site / "odd.py", "")
+    assert not report("doctor", "--python", "env", status=0)["findings"]
+    write(site / "odd.py", "edited")
+    assert findings(report("doctor", "--python", "env"), code="modified", subject="odd")
 
 
 def test_a_fingerprint_is_small_and_names_nobody(captured, tmp_path):

@@ -43,8 +43,8 @@ def listed_packages(lines: list[str]) -> Iterator[Entry]:
     text = "\n".join(stripped)
     if re.search(r"\[\[packages?\]\]", text):
         return ((normalise(name), Package(version, "pip")) for name, version in _TOML_ENTRY.findall(text))
-    if re.search(r'\[\s?\{\s?"', text):
-        return filter(None, map(_json_entry, re.findall(r"\{[^{}]*\}", text)))
+    if objects := list(filter(None, map(_json_entry, re.findall(r"\{[^{}]*\}", text)))):
+        return iter(objects)
     if any(line.strip().lower().startswith("dependencies:") for line in lines):
         return _environment_file(lines)
     if _is_table(stripped):

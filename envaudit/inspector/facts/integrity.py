@@ -23,6 +23,8 @@ _CODE = (".py", ".so", ".pyd", ".dll", ".dylib")
 # Headers, bytecode and static archives are no part of what runs, and installers each write their own metadata.
 _IGNORED = (".h", ".hpp", ".cuh", ".pyc", ".a")
 _IGNORED_FOLDERS = re.compile(r"\.dist-info/|\.egg-info/|/__pycache__/")
+# The format asks for base64, and some tools write hex.
+_RECORDED_HASH = re.compile(r"sha256=(?:(?P<base64>[\w+/-]{43})=*|(?P<hex>[0-9a-f]{64}))", re.ASCII)
 
 
 class Recorded(NamedTuple):
@@ -49,8 +51,9 @@ def files() -> dict[str, dict[str, object]]:
 def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
     for path, recorded, _ in (row for row in csv.reader(distribution.read("RECORD").splitlines()) if len(row) == 3):
         is_script = path.startswith(("..", "bin/"))  # which holds the interpreter's path
-        if recorded.startswith("sha256=") and not is_script and _matters(path):
-            sha256 = urlsafe_b64decode(recorded[len("sha256=") :] + "==")
+        match = _RECORDED_HASH.fullmatch(recorded)
+        if match and not is_script and _matters(path):
+            sha256 = bytes.fromhex(match["hex"]) if match["hex"] else urlsafe_b64decode(match["base64"] + "=")
             yield Recorded(os.path.join(distribution.folder, path), sha256, sha256, path)
 
 
