@@ -5,10 +5,9 @@ bytes are seen: time grows with the number of files, and memory with the number 
 """
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -20,12 +19,12 @@ from ..fingerprint.files import LARGEST_MIB
 from ..fingerprint.names import device_type
 from ..fingerprint.recording import Recording
 from ..fingerprint.text import FilePath
+from .classes import join_class
 from .facts import traits
 from .machines import Machine, Source, loaded
 from .recordings import RunComparison
 from .results import drifts
 
-T = TypeVar("T")
 Trait = tuple[str, str]  # a subject, and what it is on some machine
 
 _RESULT = msgspec.json.Decoder(Result)
@@ -131,21 +130,12 @@ class Census:
             result, usual = _RESULT.decode(raw), self._usual[kind].get(probe)
             if (kind, probe) not in self._leaders:
                 self._leaders[kind, probe] = [_RESULT.decode(usual) if usual else result]
-            self._classes[key] = _join(self._leaders[kind, probe], result, partial(_behave_alike, probe, kind))
+            self._classes[key] = join_class(self._leaders[kind, probe], result, partial(_behave_alike, probe, kind))
         return self._classes[key]
 
     def _run_class(self, facts: Fingerprint, raw: Raw) -> int:
         run = msgspec.structs.replace(facts, recording=msgspec.json.decode(raw, type=Recording))
-        return _join(self._runs, run, lambda a, b: not RunComparison(a, b).divergence)
-
-
-def _join(leaders: list[T], newcomer: T, are_alike: Callable[[T, T], bool]) -> int:
-    """The number of the first class whose leader is like the newcomer, who otherwise leads a new one."""
-    for number, leader in enumerate(leaders):
-        if are_alike(leader, newcomer):
-            return number
-    leaders.append(newcomer)
-    return len(leaders) - 1
+        return join_class(self._runs, run, lambda a, b: not RunComparison(a, b).divergence)
 
 
 def _read(path: FilePath) -> bytes:

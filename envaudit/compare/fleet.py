@@ -1,7 +1,7 @@
 """Three or more machines: which compute alike, which are the odd ones out, and what those alone share."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, repeat
+from itertools import zip_longest
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -41,8 +41,9 @@ def diff_machines(machines: Iterable[Machine]) -> Report:
         verdict = "drift"
     elif counted.unmeasured or measured < 2 or any(report.verdict == "unverified" for report in reports):
         verdict = "unverified"
-    shares = chain((each.shares for each in examined), repeat(()))
-    summary = tuple(Group(tuple(group.members), next(shares)) for group in groups)
+    summary = tuple(
+        Group(tuple(group.members), seen.shares if seen else ()) for group, seen in zip_longest(groups, examined)
+    )
     shown = [report for report in reports if report.verdict == "drift"] or reports
     sides = (f"{measured + len(counted.unmeasured)} machines",)
     evidence = shown[0].evidence if shown else ()

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ..diagnose.accelerators import accelerator_faults
-from ..diagnose.binaries import binary_faults
 from ..diagnose.installation import installation_faults
 from ..diagnose.recording import recording_faults
 from ..diagnose.results import result_faults
@@ -33,9 +32,7 @@ def health(a: Side, b: Side, agreed: set[tuple[str, str]]) -> Iterator[tuple[Fin
 def _faults(side: Side) -> dict[tuple[str, str, str, str], Finding]:
     fingerprint = side.fingerprint
     # A badly installed package fails a comparison through the results that it changes.
-    installed = [
-        _at_most_a_warning(fault) for fault in (*installation_faults(fingerprint), *binary_faults(fingerprint))
-    ]
+    installed = [_at_most_a_warning(fault) for fault in installation_faults(fingerprint)]
     faults = [
         *recording_faults(fingerprint),
         *odd_gpus(fingerprint),

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from ..findings import Finding
 from ..fingerprint import Fingerprint
+from .classes import join_class
 from .results import drifts
 
 
 def odd_gpus(fingerprint: Fingerprint) -> Iterator[Finding]:
-    models = fingerprint.torch_loaded.devices if fingerprint.torch_loaded else {}
+    listed = fingerprint.torch_loaded.devices if fingerprint.torch_loaded else {}
+    models = {device: model for device, model in listed.items() if device in fingerprint.results}
     for model in dict.fromkeys(models.values()):
         usual, *others = _camps(fingerprint, [device for device in models if models[device] == model])
         for device in (device for camp in others for device in camp):
@@ -20,13 +22,12 @@ def odd_gpus(fingerprint: Fingerprint) -> Iterator[Finding]:
 
 def _camps(fingerprint: Fingerprint, devices: list[str]) -> list[list[str]]:
     """Of devices that agree, the largest first."""
-    camps: list[list[str]] = []
-    for device in filter(fingerprint.results.__contains__, devices):
-        if camp := next((camp for camp in camps if not _first_drift(fingerprint, camp[0], device)), None):
-            camp.append(device)
-        else:
-            camps.append([device])
-    return sorted(camps, key=len, reverse=True) or [[]]
+    leaders: list[str] = []
+    camps: dict[int, list[str]] = {}
+    for device in devices:
+        number = join_class(leaders, device, lambda a, b: not _first_drift(fingerprint, a, b))
+        camps.setdefault(number, []).append(device)
+    return sorted(camps.values(), key=len, reverse=True)
 
 
 def _first_drift(fingerprint: Fingerprint, first: str, second: str) -> str:

@@ -3,7 +3,6 @@
 from ..findings import Report, Verdict, ranked
 from ..fingerprint import Fingerprint
 from .accelerators import accelerator_faults
-from .binaries import binary_faults
 from .installation import installation_faults
 from .recording import recording_faults
 from .results import batch_variance, breakdowns, result_faults
@@ -17,7 +16,6 @@ def doctor(fingerprint: Fingerprint, name: str = "this environment") -> Report:
             *result_faults(fingerprint),
             *accelerator_faults(fingerprint),
             *installation_faults(fingerprint),
-            *binary_faults(fingerprint),
             *batch_variance(fingerprint),
         ]
     )

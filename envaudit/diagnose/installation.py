@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..findings import Finding, Severity
 from ..fingerprint import Fingerprint, Package
 from ..inspector.libraries import AUDITED_PACKAGES
+from .binaries import binary_faults
 
 _INTRUDERS = {
     "<user-site>": "set PYTHONNOUSERSITE=1, or uninstall the copy in the user site",
@@ -31,6 +32,7 @@ def installation_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
             rest = files.damaged - len(files.examples)
             message = ", ".join(files.examples) + (f", and {rest} more" if rest else "")
             yield Finding("modified", _severity(name), name, message, fix=f"reinstall {name}")
+    yield from binary_faults(fingerprint)
 
 
 def _severity(package: str) -> Severity:

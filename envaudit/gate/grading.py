@@ -11,7 +11,7 @@ from .policy import Policy
 _INSTALLER_TOOLS = {"pip", "setuptools", "wheel", "uv", "conda", "mamba", "micromamba", "pipx", "poetry", OWN_PACKAGE}
 
 
-def with_policys_severity(finding: Finding, policy: Policy) -> Finding:
+def with_severity_from(policy: Policy, finding: Finding) -> Finding:
     """A policy may lower anything, but raising what is only a note would fail every healthy GPU on TF32."""
     if finding.severity == "note" and finding.code != "rounding":
         return finding

@@ -11,10 +11,10 @@ from ..compare.results import default_limit
 from ..findings import Finding, Report, Verdict, ranked
 from ..fingerprint import Fingerprint
 from ..fingerprint.names import device_type
-from .grading import graded, with_policys_severity
+from .grading import graded, with_severity_from
 from .lock import OWN_PACKAGE, lock_there_instead, platform_of
 from .policy import DTYPES, Policy
-from .requirements import lost_devices, out_of_range, unmeasured_parts, unverifiable_files
+from .shortfalls import lost_devices, out_of_range, unmeasured_parts, unverifiable_files
 from .waivers import with_waivers
 
 _NAMES = ("the lock", "this environment")
@@ -39,7 +39,7 @@ def judge(
         *unverifiable_files(lock, live),
     ]
     lacking = list(unmeasured_parts(lock, live))
-    adjusted = (with_policys_severity(finding, policy) for finding in findings)
+    adjusted = (with_severity_from(policy, finding) for finding in findings)
     findings = [*with_waivers(adjusted, live, policy.waivers), *lacking]
     findings += [
         Finding("not-measured", "warning", device, f"left out by --device, with its {device_type(device)} results")
