@@ -14,12 +14,16 @@ from .environments import Unavailable
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call():
+    """Outside CI, skips a test that needs a tool which this machine lacks."""
     try:
         return (yield)
     except Unavailable as error:
         if os.environ.get("ENVAUDIT_TEST_EVERYTHING"):
             raise
         pytest.skip(str(error))
+
+
+pytest_runtest_setup = pytest_runtest_call  # a fixture may be what needs it
 
 
 @pytest.fixture(autouse=True)

@@ -48,12 +48,15 @@ def odd_packages(tmp_path):
 def test_three_that_round_differently_and_one_with_another_build(captured):
     mkl = Environment(conda="pytorch=2.4.1=cpu_mkl* numpy<2")
     openblas = Environment(conda="pytorch=2.4.1=cpu_generic* libblas=*=*openblas numpy<2")
+    # With AVX-512 this torch takes the other side of hardswish's kink, which is more than rounding.
+    avx2 = {"ATEN_CPU_CAPABILITY": "avx2"}
     folder = fleet(
-        a=captured(mkl),
+        a=captured(mkl, **avx2),
         b=captured(mkl, ATEN_CPU_CAPABILITY="default"),
-        c=captured(openblas),
-        d=captured(mkl, MKL_CBWR="COMPATIBLE", OMP_NUM_THREADS="1"),
+        c=captured(openblas, **avx2),
+        d=captured(mkl, MKL_CBWR="COMPATIBLE", OMP_NUM_THREADS="1", **avx2),
     )
+    report("diff", captured(mkl), "fleet/b.json", status=0)
     result = report("diff", folder, status=1)
     assert members(result) == [["a", "b", "d"], ["c"]]
     assert (result["findings"][0]["machines"], suspects(result["findings"][0])[0]) == (["c"], "torch")
@@ -121,8 +124,9 @@ def test_check_gates_a_whole_fleet(captured):
 @pytest.fixture
 def sshd(tmp_path):
     """A server on loopback. Returns a function that adds a host to the client's configuration, with its own command."""
-    if not os.path.exists("/usr/sbin/sshd"):
-        raise Unavailable("sshd is not installed")
+    program = shutil.which("sshd", path=os.environ.get("ENVAUDIT_TEST_SSHD_FOLDER", "/usr/sbin"))
+    if not (program and shutil.which("ssh") and shutil.which("ssh-keygen")):
+        raise Unavailable("OpenSSH's server and client are not installed")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
 
@@ -151,10 +155,13 @@ def sshd(tmp_path):
         "PidFile": "none",
     }
     with subprocess.Popen(
-        ["/usr/sbin/sshd", "-D", "-e", "-f", os.devnull, *(f"-o{name}={value}" for name, value in options.items())],
+        [program, "-D", "-e", "-f", os.devnull, *(f"-o{name}={value}" for name, value in options.items())],
         stderr=subprocess.PIPE,
     ) as server:
-        assert b"listening" in server.stderr.readline()
+        first_words = server.stderr.readline()
+        if b"listening" not in first_words:
+            server.terminate()
+            raise Unavailable(f"sshd does not start: {first_words}")
         yield add_host
         server.terminate()
 
@@ -196,6 +203,14 @@ def test_collecting_over_ssh(sshd, odd_packages, tmp_path):
     assert {finding["subject"] for finding in findings(result, code="not-measured")} == {"dies", "hangs", "gone"}
 
 
+@on_linux
+def test_a_machine_without_sshd_skips_that_test(tmp_path):
+    variables = os.environ | {"ENVAUDIT_TEST_SSHD_FOLDER": str(tmp_path), "ENVAUDIT_TEST_EVERYTHING": ""}
+    command = [sys.executable, "-m", "pytest", f"{__file__}::test_collecting_over_ssh"]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert done.returncode == 0 and "1 skipped" in done.stdout, done.stdout
+
+
 def test_a_host_never_becomes_an_option():
     assert "not a host" in envaudit("collect", "fleet", "--hosts=-oProxyCommand=x", status=2).stderr
 
@@ -203,7 +218,7 @@ def test_a_host_never_becomes_an_option():
 @on_linux
 def test_collecting_from_a_ray_cluster(odd_packages, tmp_path):
     isolated = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    if subprocess.run([*isolated, "true"], capture_output=True).returncode:
+    if not shutil.which("unshare") or subprocess.run([*isolated, "true"], capture_output=True).returncode:
         raise Unavailable("the cluster needs a network namespace of its own")
     python = python_in(Environment(f"{IMAGES.pip} ray==2.55.1 {BESIDE_ENVAUDIT}").build())
     done = subprocess.run(

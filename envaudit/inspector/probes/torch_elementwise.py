@@ -119,7 +119,7 @@ def probes(target: Target) -> Iterator[Probe]:
     exponents = {"zero": "0", "half": "0.5", "minus_one": "-1", "three": "3"}
     for prefix, calls in (("torch.math", unary), ("torch.activation", ACTIVATIONS)):
         edges = table(prefix, calls, x=each("edges"), pair={"edges": "left, right"}, exponent=exponents)
-        yield from sweep(edges, target, "sum", checked=False)
+        yield from sweep(map(_with_kinks_left_open, edges), target, "sum", checked=False)
         # What a kernel makes of NaN and infinity can depend on the instruction set.
         extremes = table(
             prefix,
@@ -138,3 +138,10 @@ def probes(target: Target) -> Iterator[Probe]:
         yield from sweep(table("torch.math", ORDINARY), target, "weighted")
         yield from sweep(table("torch.activation", ACTIVATIONS, x={"ordinary": "x"}), target, "weighted")
         yield from expanded(table("torch.math", ORDINARY + BROADCAST), target)
+
+
+def _with_kinks_left_open(probe: Probe) -> Probe:
+    """hardswish has no one gradient at 3, and older torch takes a side by the width of the CPU's vectors."""
+    if probe.call.startswith("F.hardswish"):
+        return probe._replace(kind="unspecified")
+    return probe
