@@ -1,5 +1,6 @@
 """What people already have. The texts here are made up; the first two tests use real output."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 from envaudit import load
 
 from .command import envaudit, findings, report, write
-from .environments import CONDA_MKL, IMAGES, Environment, python_in
+from .environments import CONDA_MKL, IMAGES, Environment, python_in, uv
 
 COLLECT_ENV = """Collecting environment information...
 PyTorch version: 2.11.0+cu130
@@ -54,6 +55,11 @@ LISTS = {
         "name: x\nchannels:\n- conda-forge\ndependencies:\n- python=3.9\n"
         "- imageio=2.9\n- pip:\n  - imageio==2.31.1\n- six\n"
     ),
+    "poetry.lock": '[[package]]\nname = "imageio"\nfiles = []\nversion = "2.31.1"\n[package.extras]\na = []\n',
+    "a tab and a comment": "six==1.16.0\nimageio==2.31.1\t# reads\n",
+    "an option": "six==1.16.0\nimageio==2.31.1 --index-url https://example.org/simple\n",
+    "grep": "$ pip list | grep im\nimageio    2.31.1\ntimm       1.0.20\n",
+    "tabs": "Package\tVersion\nimageio\t2.31.1\n",
     "pylock": 'lock-version = "1.0"\n\n[[packages]]\nname = "imageio"\nversion = "2.31.1"\nwheels = [{ url = "htt',
 }
 AS_SAVED = {
@@ -137,6 +143,39 @@ def test_pixis_sizes_are_neither_builds_nor_channels():
         ("conda", "pyh24c5eb1_0", ""),
         ("pip", "", ""),
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps([{"name": f"made-up-{number}", "version": "1.0"} for number in range(103)]),
+        "".join(f"made-up-{number}==1.0\t# a comment\n" for number in range(103)),
+        "".join(f"made-up-{number}==1.0 --index-url https://example.org/simple\n" for number in range(103)),
+        "".join(f'[[package]]\nname = "made-up-{n}"\noptional = false\nversion = "1.0"\n' for n in range(103)),
+        "".join(f"made-up-{number}\t1.0\n" for number in range(103)),
+    ],
+    ids=["JSON", "comments", "options", "TOML", "tabs"],
+)
+def test_a_diff_of_two_lists_shows_every_changed_package(text):
+    newer = "".join(f"made-up-{number}==2.0\n" for number in range(103)) + "pyarrow==21.0.0"
+    shown = envaudit("diff", write("a.txt", text), write("b.txt", newer), status=3).stdout
+    assert shown.count("1.0 → 2.0") == 103 and "pyarrow: 21.0.0 is listed only in b" in shown
+
+
+def test_real_locks_with_a_version_for_each_python_are_read(captured):
+    pins = ["imageio==2.31.1; python_version < '3.12'", "imageio==2.37.0; python_version >= '3.12'"]
+    project = f'[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = {json.dumps(pins)}'
+    write("pyproject.toml", project)
+    uv("export", "--no-hashes", "--no-emit-package", "numpy", "--no-emit-package", "pillow", "-o", "export.txt")
+    for path in ("export.txt", "uv.lock"):
+        fitting = report("diff", path, captured(IMAGES), status=3)
+        assert not findings(fitting, subject="imageio", code="version") and not findings(fitting, code="ambiguous")
+        assert "2.31.1 or 2.37.0 → 2.19.5" in envaudit("diff", path, write("old.txt", "imageio==2.19.5")).stdout
+
+
+def test_a_pin_that_cannot_be_read_is_named():
+    shown = envaudit("doctor", write("list.txt", "six==1.16.0\npytz==2013d\nimageio==2.31.1 ; sys ="), status=3).stdout
+    assert "imageio cannot be read" in shown and "pytz" not in shown
 
 
 def test_a_package_pinned_twice_is_not_guessed():

@@ -16,6 +16,7 @@ def gaps_in_coverage(a: Side, b: Side) -> Iterator[Finding]:
         else:
             yield from _lone_devices(side, other)
             yield from _lone_probes(side, other)
+            yield from _lone_listings(side, other)
 
 
 def probed_libraries(fingerprint: Fingerprint) -> set[str]:
@@ -44,6 +45,14 @@ def _lone_probes(side: Side, other: Side) -> Iterator[Finding]:
                 f"on {side.name}: {_why_not(library, side, other)}"
             )
             yield Finding("not-measured", "warning", side.fingerprint.package_of(library), message)
+
+
+def _lone_listings(side: Side, other: Side) -> Iterator[Finding]:
+    """Between two lists, yield what only one has. It is not called absent, since the other may be cut short."""
+    if all(each.fingerprint.depth == "pasted" and not each.fingerprint.torch_built for each in (side, other)):
+        for name, package in side.fingerprint.packages.items():
+            if package.version and name not in other.fingerprint.packages:
+                yield Finding("not-measured", "note", name, f"{package.version} is listed only in {side.name}")
 
 
 def _why_not(library: str, side: Side, other: Side) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 from ..findings import Finding, Severity
@@ -74,8 +75,8 @@ class Changes:
             if (self.a if a is None else self.b).is_partial:
                 return None
             return Change("version", name, _presence(a), _presence(b))
-        if _are_other_versions(a.version, b.version):
-            return Change("version", name, a.version, b.version)
+        if _are_other_releases(a, b):
+            return Change("version", name, _presence(a), _presence(b))
         if a == b and name != "torch" and old == name and self.a.files.get(old) == self.b.files.get(name):
             return None
         return _build_change(name, public(b.version), package_build(old, a, self.a), package_build(name, b, self.b))
@@ -90,13 +91,24 @@ def traits(side: Fingerprint) -> dict[str, str]:
 
 
 def _presence(package: Package | None) -> str:
-    return (package.version or "installed") if package else "absent"
+    if package is None:
+        return "absent"
+    return package.version or " or ".join(package.alternatives) or "installed"
+
+
+def _are_other_releases(a: Package, b: Package) -> bool:
+    """A list may give a version for each Python. Any of those fits an environment, and two lists must match."""
+    if a.alternatives and b.alternatives:
+        return set(a.alternatives) != set(b.alternatives)
+    pairs = product(a.alternatives or [a.version], b.alternatives or [b.version])
+    return all(_are_other_versions(first, second) for first, second in pairs)
 
 
 def _in_brief(package: Package) -> str:
     wheel_tag = "" if "none-any" in package.build else package.build
     build = f"conda build {package.build}" if package.installer == "conda" else wheel_tag
-    return " ".join(filter(None, (package.version, build, package.imports_from and f"from {package.imports_from}")))
+    version = package.version or " or ".join(package.alternatives)
+    return " ".join(filter(None, (version, build, package.imports_from and f"from {package.imports_from}")))
 
 
 def _are_other_versions(a: str, b: str) -> bool:

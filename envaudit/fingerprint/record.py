@@ -55,6 +55,8 @@ class Package(Record, frozen=True):
     hides: tuple[tuple[str, str], ...] = ()  # the version and location of each other copy
     over_conda: str = ""  # the conda package that this one overwrote
     torch_pin: str = ""  # the one version of torch that it was compiled for
+    source_is_gone: bool = False  # of an editable install
+    alternatives: tuple[str, ...] = ()  # of a list that gives a version for each Python or platform
 
 
 class Files(Record, frozen=True):
@@ -63,6 +65,8 @@ class Files(Record, frozen=True):
     digest: str
     damaged: int = 0
     examples: tuple[str, ...] = ()
+    outside: str = ""  # the digest of those that its wheel puts outside site-packages
+    hidden_by: tuple[str, ...] = ()  # stray files beside its own, which Python imports in their place
 
 
 class Library(Record, frozen=True):
@@ -148,6 +152,7 @@ class Fingerprint(Record, frozen=True):
     only: tuple[str, ...] = ()
     failure: str = ""  # why a machine of a fleet could not be measured
     remarks: tuple[str, ...] = ()  # where a pasted text contradicts itself
+    unrepeatable: tuple[str, ...] = ()  # the probes that a lock leaves out, as they disagree with themselves
     system: System = System()
     python: Python = Python()
     settings: dict[str, str] = {}

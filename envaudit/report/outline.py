@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..findings import Finding, Report, Severity, listing
+from ..findings import SEVERITIES, Finding, Report, Severity, listing
 from .printable import printable
 from .tally import is_tallied, tally
 
@@ -38,16 +38,21 @@ def outline(report: Report, verbose: bool) -> Outline:
     if report.findings and report.findings[0].code == "other-platform":
         return Outline(report.verdict, printable(report.findings[0].message), [], "")
     groups: dict[tuple[str, ...], list[Finding]] = {}
-    for finding in report.findings if verbose else _worth_a_row(report.findings):
+    # Where a side has no results, as a list has none, the changed packages are all that there is to show.
+    is_of_lists = len(report.sides) == 2 and not all(side.results for _, side in report.evidence)
+    shown = list(report.findings if verbose or is_of_lists else _worth_a_row(report.findings))
+    if is_of_lists:
+        shown.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.code != "version"))
+    for finding in shown:
         groups.setdefault(_group_of(finding), []).append(finding)
-    sections = [
-        _section(group, None if verbose else _ROWS[index > 0], len(report.sides) > 1)
-        for index, group in enumerate(groups.values())
-    ]
+    sections = []
+    for index, group in enumerate(groups.values()):
+        shows_all = verbose or (is_of_lists and group[0].code in ("version", "build"))
+        sections.append(_section(group, None if shows_all else _ROWS[index > 0], len(report.sides) > 1))
     headline = _odd_ones(report) or _HEADLINES[report.verdict].format(" and ".join(report.sides))
     if len(report.groups) > 1:
         sections.append(_groups(report))
-    return Outline(report.verdict, printable(headline), sections, printable(tally(report, verbose)))
+    return Outline(report.verdict, printable(headline), sections, printable(tally(report, verbose or is_of_lists)))
 
 
 def _worth_a_row(findings: Sequence[Finding]) -> Iterator[Finding]:

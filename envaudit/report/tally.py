@@ -9,7 +9,12 @@ from ..inspector.libraries import AUDITED_PACKAGES
 
 _KINDS = {"version": "packages", "build": "packages", "setting": "settings", "platform": "platform"}
 _LONE_COUNTS = {"machines": "machines compared", "trials": "trials", "measured": "results measured"}
-_LATER_COUNTS = {"recorded": "recorded events agree", "drift": "drift", "unsupported": "not available"}
+_LATER_COUNTS = {
+    "recorded": "recorded events agree",
+    "drift": "drift",
+    "unsupported": "not available",
+    "unrepeatable": "not repeatable",
+}
 
 
 def is_tallied(finding: Finding) -> bool:
@@ -20,7 +25,7 @@ def tally(report: Report, verbose: bool) -> str:
     for key, words in _LONE_COUNTS.items():
         if key in report.counts:
             return f"{report.counts[key]} {words}"
-    if not report.counts:
+    if not any(report.counts.values()):
         return ""
     notes = list(filter(is_tallied, report.findings))
     others = "" if verbose else _other_differences(notes, {finding.cause for finding in report.findings})

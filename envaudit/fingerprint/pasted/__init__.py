@@ -1,17 +1,17 @@
 """Turns what people already have into a fingerprint without results. What such a text lacks is unknown, not absent.
 
 Pasted text comes cut short, indented, quoted and wrapped in prose, which parsers of the whole format refuse. So these
-readers go line by line, and pass over what they do not know.
+readers find each package's own part, and give that to the format's parser.
 """
 
 import re
 
 from ..record import FORMAT, Fingerprint, Python
 from .collect_env import is_collect_env, read_collect_env
-from .package_lists import listed_packages, merged
+from .entries import merged
+from .package_lists import listed_packages
 
 LARGEST_MIB, MOST_LINES = 8, 200_000
-_LONGEST_LINE = 2000
 # A quotation's marks, a terminal's colours, and the padding of columns.
 _DECORATION = re.compile(r"^(?:\s*>)+ ?|\x1b\[[\d;]*m|(?<=[^\s>] ) +")
 
@@ -24,11 +24,11 @@ def read_pasted(text: str) -> Fingerprint:
         raise ValueError(
             f"not a fingerprint, and past a pasted report's limit of {LARGEST_MIB} MiB or {MOST_LINES} lines"
         )
-    lines = [_DECORATION.sub("", line[:_LONGEST_LINE]).rstrip() for line in lines]
+    lines = [_DECORATION.sub("", line.replace("\t", " ")).rstrip() for line in lines]
     if is_collect_env(lines):
         return read_collect_env(lines)
     packages, remarks = merged(listed_packages(lines))
-    if not any(package.version for package in packages.values()):
+    if not any(package.version or package.alternatives for package in packages.values()):
         raise ValueError("neither a fingerprint, a collect_env report nor a list of packages with versions")
     python = packages.pop("python", None)
     return Fingerprint(

@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from ...inspector.facts.settings import numeric_variables
 from ..record import FORMAT, Fingerprint, Gpu, Nvidia, Package, Python, System, TorchBuilt, TorchLoaded
-from .package_lists import merged, requirement, table_row
+from .entries import merged
+from .package_lists import table_row
+from .requirements import requirement
 
 _PLACEHOLDERS = {"could not collect", "no cuda", "n/a", "none", ""}
 _MARKS = re.compile(
