@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 
+from .addresses import without_secrets
 from .errors import InputError, InstallError, NoSuchRelease
 
 # People point pip at their mirror and expect other tools to follow.
@@ -14,7 +15,6 @@ _PIP_VARIABLES = {
     "PIP_EXTRA_INDEX_URL": "UV_INDEX",
     "PIP_FIND_LINKS": "UV_FIND_LINKS",
 }
-_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 def uv(*arguments: object, stdin: str = "") -> str:
@@ -33,10 +33,6 @@ def micromamba(*arguments: object) -> str:
     return _run([program, *arguments, "--yes", "--quiet"], "", dict(os.environ))
 
 
-def without_credentials(text: str) -> str:
-    return _CREDENTIALS.sub("", text)
-
-
 def checked_word(word: str) -> str:
     """A name, version or build from a file, which must not become an option, a path or a URL on a command line."""
     if not re.fullmatch(r"\w[\w.+!-]*", word, re.ASCII):
@@ -49,6 +45,6 @@ def _run(command: Sequence[object], stdin: str, variables: dict[str, str]) -> st
         list(map(str, command)), input=stdin, capture_output=True, encoding="utf-8", errors="replace", env=variables
     )
     if done.returncode:
-        words = without_credentials(" ".join((done.stderr or done.stdout).split()))
+        words = without_secrets(" ".join((done.stderr or done.stdout).split()))
         raise (NoSuchRelease if "No solution" in words else InstallError)(words[-600:])
     return done.stdout

@@ -56,6 +56,17 @@ for model in (golden.mlp, golden.text_cnn):
     assert len(gaps) == 2 and all(0 < float(gap) < 1e-5 for gap in gaps)
 
 
+def test_a_device_that_rounds_pixels_its_own_way_is_not_wrong(tmp_path):
+    """Off the CPU, deterministic torch resizes through a decomposition, as it does on the lazy device."""
+    variables = {"PYTHONPATH": STAND_INS / "lazy"}
+    options = ["--python", BASE.build(), "--deep", "--only", "torch.resample.uint8*", "-o", "lazy.json"]
+    envaudit("snapshot", *options, env=variables, status=0)
+    results = read("lazy.json")["results"]
+    probe = "torch.resample.uint8.false.float32"
+    assert results["mps"][probe]["values"] != results["cpu"][probe]["values"]
+    report("doctor", "lazy.json", status=0)
+
+
 def test_a_cuda_build_gives_its_versions_and_nvml_the_driver_and_gpu(captured, nvml):
     fingerprint = read(captured(CUDA_BUILD, *BITS, **nvml()))
     assert fingerprint["torch_built"]["cuda"] == "13.0"

@@ -1,13 +1,14 @@
 """Bisection over real releases, and over made-up ones where no real package behaves so."""
 
 import hashlib
-import zipfile
+import os
 from pathlib import Path
 
 import pytest
 
 from .command import envaudit, findings, report, write
 from .environments import BARE, Environment, uv
+from .made_up_wheels import made_up_wheel
 
 
 def culprits(result):
@@ -66,14 +67,8 @@ def made_up(tmp_path):
             if (name, version) == ("gappy", 4):
                 write("wheels/made_up_gappy-4.tar.gz", "")
                 continue
-            with zipfile.ZipFile(f"wheels/made_up_{name}-{version}-py3-none-any.whl", "w") as wheel:
-                info = f"made_up_{name}-{version}.dist-info"
-                wheel.writestr(
-                    f"made_up_{name}.py", "undefined" if (name, version) == ("gappy", 5) else f"V = {version}"
-                )
-                wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: made-up-{name}\nVersion: {version}\n")
-                wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-                wheel.writestr(f"{info}/RECORD", "")
+            code = "undefined" if (name, version) == ("gappy", 5) else f"V = {version}"
+            made_up_wheel("wheels", f"made_up_{name}", version, {f"made_up_{name}.py": code})
     write("index/index.html", "")
     index = ("--index-url", (tmp_path / "index").as_uri(), "--find-links", tmp_path / "wheels")
     for side, version in (("good", 1), ("bad", 8)):
@@ -123,6 +118,17 @@ def test_releases_that_cannot_be_tested_give_an_honest_range(made_up):
 def test_what_packages_cannot_explain_is_said(made_up, is_bad, words):
     (finding,) = findings(report(*made_up(is_bad), status=3), code="inconclusive")
     assert words in finding["message"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_trial_that_is_killed_from_outside_proves_nothing(made_up):
+    (culprit,) = report(*made_up("os.kill(os.getpid(), 9) if left.V in (4, 5) else left.V >= 7"), status=0)["culprits"]
+    assert (culprit["last_good"], culprit["first_bad"]) == ("6", "7")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_crash_like_that_of_the_bad_environment_is_bad(made_up):
+    assert culprits(report(*made_up("left.V >= 3 and os.abort()"), status=0)) == {"made-up-left": ("2", "3")}
 
 
 def test_it_shows_what_it_would_install_and_asks(made_up):

@@ -235,7 +235,7 @@ def test_collecting_from_a_ray_cluster(odd_packages, tmp_path):
     assert {read(path).get("settings", {}).get("CUDA_VISIBLE_DEVICES") for path in Path("fleet").iterdir()} == {None}
 
 
-BESIDE_ENVAUDIT = "msgspec packaging pyyaml rich"
+BESIDE_ENVAUDIT = "msgspec packaging psutil pyyaml rich"
 JOB = """
 import os, time, torch.distributed, envaudit
 torch.distributed.init_process_group("gloo")

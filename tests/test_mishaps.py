@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -15,34 +14,9 @@ import envaudit as api
 
 from .command import COMMAND, EXAMPLES, envaudit, write
 from .environments import BARE, BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO
+from .processes import started, until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, /dev/full and resource limits")
-
-
-def processes_marked(mark):
-    found = []
-    for environ in Path("/proc").glob("[0-9]*/environ"):
-        with suppress(OSError):
-            found += [environ] if mark.encode() in environ.read_bytes() else []
-    return found
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def started(*arguments, **variables):
-    """The process, and a function that lists it and all that it has started."""
-    process = subprocess.Popen(
-        [COMMAND, *arguments],
-        env=os.environ | {"MARK": os.getcwd(), **variables},
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGHUP)],
-    )
-    return process, lambda: processes_marked(f"MARK={os.getcwd()}\0")
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -107,8 +81,9 @@ def test_a_killed_restore_loses_no_environment(captured, tmp_path, how):
     process.send_signal(how)
     until(lambda: not family())
     assert Path("env/proof").exists() == (how == signal.SIGTERM)
+    write("env/saved since", "")
     envaudit("restore", "--lock", "conda.lock", "env", env={"PATH": path}, status=3)
-    assert Path("env/proof").exists()
+    assert Path("env/proof").exists() and Path("env/saved since").exists()
 
 
 def test_a_full_disk_keeps_the_old_lock(captured, tmp_path):

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from .command import envaudit, findings, read, report, write
-from .environments import BARE, CONDA_OPENBLAS, IMAGES, PIP_TORCH, Environment, micromamba, python_in, uv
+from .command import COMMAND, envaudit, findings, read, report, write
+from .environments import BARE, CONDA_OPENBLAS, IMAGES, PIP_TORCH, Environment, micromamba, python_in, site_packages, uv
+from .made_up_wheels import made_up_wheel
 
 MIXED = Environment("six==1.16.0", conda="numpy=2.4.6")
 
@@ -78,3 +79,49 @@ def test_a_name_in_a_lock_never_becomes_an_option(captured):
     made_up["packages"]["--find-links=elsewhere"] = {"version": "1"}
     write("envaudit.lock", made_up)
     assert "not a package's name" in envaudit("restore", "restored", status=2).stderr
+
+
+@pytest.fixture
+def own_wheels(tmp_path):
+    """A lock of one made-up package, and the options under which restore finds its wheel."""
+    wheel = made_up_wheel(tmp_path / "my wheels", "made_up", 1)
+    write("index/index.html", "")
+    uv("pip", "install", "--python", BARE.create(tmp_path / "locked"), wheel.as_uri())
+    envaudit("lock", "--python", "locked", status=0)
+    return "--index-url", (tmp_path / "index").as_uri(), "--find-links", "my wheels"
+
+
+def works(folder):
+    return subprocess.run([python_in(Path(folder).absolute()), "-c", "import made_up"]).returncode == 0
+
+
+def test_files_that_it_did_not_make_survive(own_wheels):
+    envaudit("restore", *own_wheels, "train", status=0)
+    site = site_packages(Path("train"))
+    mine = [Path("train/best.pt"), Path("train/runs/1/last.pt"), Path("train/bin/launch.sh"), site / "notes.txt"]
+    for path in mine:
+        write(path, "precious")
+    write(site / "made_up.py", "edited")
+    assert "kept what restore did not make" in envaudit("restore", *own_wheels, "train", status=0).stderr
+    assert [path.read_text() for path in mine] == ["precious"] * 4 and works("train")
+
+
+def test_a_conda_environment_is_replaced_whole_but_for_the_users_files(captured):
+    lock = captured(MIXED, command="lock")
+    envaudit("restore", "--lock", lock, "train", status=0)
+    write("train/share/best.pt", "precious")
+    assert "did not make: share/best.pt\n" in envaudit("restore", "--lock", lock, "train", status=0).stderr
+    assert Path("train/share/best.pt").read_text() == "precious"
+
+
+def test_an_environment_is_not_replaced_by_an_incomplete_one(own_wheels):
+    envaudit("restore", *own_wheels, "train", status=0)
+    Path("my wheels/made_up-1-py3-none-any.whl").unlink()
+    assert "left as it was" in envaudit("restore", *own_wheels, "train", status=1).stderr
+    assert works("train")
+
+
+def test_restores_into_one_folder_take_turns(own_wheels):
+    envaudit("restore", *own_wheels, "train", status=0)
+    running = [subprocess.Popen([COMMAND, "restore", *own_wheels, "train"]) for _ in range(4)]
+    assert [process.wait() for process in running] == [0] * 4 and works("train")

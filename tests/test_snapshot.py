@@ -71,7 +71,7 @@ def test_editable_egg_info_and_broken_metadata(tmp_path):
         "mine": "1.0",
         "old": "0.1",
     }
-    assert (packages["mine"]["installer"], packages["mine"]["imports_from"]) == ("editable", "<elsewhere>/project")
+    assert (packages["mine"]["installer"], packages["mine"]["imports_from"]) == ("editable", "<elsewhere>")
 
 
 def test_a_record_with_hex_or_cut_hashes_raises_no_alarm(tmp_path):

@@ -2,9 +2,11 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from ..capture.processes import Descendants
 from ..compare import diff
 from ..compare.facts import Changes
 from ..compare.recordings import RunComparison
@@ -73,8 +75,10 @@ class Bisection:
         ]
 
     def run(self, experiments: list[Experiment], index_options: Sequence[str], progress: Progress) -> Report:
-        with tempfile.TemporaryDirectory(prefix="envaudit-hybrids-") as folder:
-            hybrids = Hybrids(self.python, self.bad, Path(folder), index_options)
+        with (
+            tempfile.TemporaryDirectory(prefix="envaudit-hybrids-") as folder,
+            closing(Hybrids(self.python, self.bad, Path(folder), index_options)) as hybrids,
+        ):
             results = [self._conduct(experiment, hybrids, progress) for experiment in experiments]
         findings = tuple(finding for result in results for finding in result.findings)
         culprits = tuple(dict.fromkeys(culprit for result in results for culprit in result.culprits))
@@ -84,10 +88,10 @@ class Bisection:
     def _conduct(self, experiment: Experiment, hybrids: Hybrids, progress: Progress) -> _Result:
         names = [name for name in (*experiment.suspects, *self.candidates) if name in self.candidates]
         if names:
-            hybrids.releases(names[0])  # listed while the first trials run
+            hybrids.start_listing(names[0])  # while the first trials run
         trial = _Trial(hybrids, experiment.test, self.candidates)
         candidates = {name: self.candidates[name] for name in names}
-        search = Search(candidates, trial, lambda name: hybrids.releases(name).result(), progress)
+        search = Search(candidates, trial, hybrids.releases, progress)
         try:
             culprits = search.run()
         except Inconclusive as reason:
@@ -121,7 +125,11 @@ class _Trial:
         variables = self.hybrids.variables({name: version for name, version in swaps.items() if name not in lacking})
         if variables is None:
             return "skip"
-        outcome = self.test(variables)
+        descendants = Descendants(variables)
+        try:
+            outcome = self.test(descendants.variables)
+        finally:
+            descendants.end()
         # A test may swallow the error of a mix that does not import.
         return "skip" if outcome == "bad" and not self.hybrids.imports(swaps, variables) else outcome
 

@@ -5,12 +5,12 @@ import re
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+from ..addresses import without_secrets
 from ..errors import InstallError, NoSuchRelease
 from ..fingerprint import Fingerprint
-from ..installer import checked_word, uv, without_credentials
+from ..installer import checked_word, uv
 
 Swaps = Mapping[str, str | None]  # the version to use for each package, or None to do without it
 _UV_VARIABLES = {"UV_DEFAULT_INDEX": "--index-url", "UV_INDEX_URL": "--index-url", "UV_FIND_LINKS": "--find-links"}
@@ -21,8 +21,13 @@ class Hybrids:
     def __init__(self, python: str, bad: Fingerprint, folder: Path, index_options: Sequence[str]) -> None:
         self.python, self.bad, self.folder, self.index_options = python, bad, folder, index_options
         self._overlays: dict[tuple[str, str], Path | None] = {}
-        self._releases: dict[str, Future[list[str]]] = {}
-        self._background = ThreadPoolExecutor(1)
+        self._listings: dict[str, subprocess.Popen[str]] = {}
+        self._releases: dict[str, list[str]] = {}
+
+    def close(self) -> None:
+        for listing in self._listings.values():
+            listing.kill()
+            listing.communicate()
 
     def variables(self, swaps: Swaps) -> dict[str, str] | None:
         """The environment variables that make the hybrid; None if a release has no wheel."""
@@ -57,13 +62,22 @@ class Hybrids:
         package = self.bad.packages.get(name)
         return (package and package.modules) or (name.replace("-", "_"),)
 
-    def releases(self, name: str) -> Future[list[str]]:
+    def releases(self, name: str) -> list[str]:
+        """Return a package's releases, those without a wheel too."""
         if name not in self._releases:
-            self._releases[name] = self._background.submit(self._list_releases, name)
+            self.start_listing(name)
+            output = self._listings[name].communicate()[0]
+            del self._listings[name]
+            listed = re.search(r"^Available versions: (.*)", output, re.MULTILINE)
+            if listed is None:
+                raise InstallError(f"cannot list the releases of {name}: {without_secrets(output.strip())[-300:]}")
+            self._releases[name] = listed[1].split(", ")
         return self._releases[name]
 
-    def _list_releases(self, name: str) -> list[str]:
-        """Those without a wheel too. uv cannot list releases, and pip can."""
+    def start_listing(self, name: str) -> None:
+        """Ask the index for a package's releases, without waiting. uv cannot list them, and pip can."""
+        if name in self._listings or name in self._releases:
+            return
         inherited = [
             f"{option}={os.environ[variable]}" for variable, option in _UV_VARIABLES.items() if variable in os.environ
         ]
@@ -73,12 +87,9 @@ class Hybrids:
             *inherited,
             *self.index_options,
         ]
-        done = subprocess.run(
+        self._listings[name] = subprocess.Popen(
             [sys.executable, "-I", "-m", "pip", "index", "versions", checked_word(name), *options],
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             text=True,
         )
-        listed = re.search(r"^Available versions: (.*)", done.stdout, re.MULTILINE)
-        if listed is None:
-            raise InstallError(f"cannot list the releases of {name}: {without_credentials(done.stderr.strip()[-300:])}")
-        return listed[1].split(", ")

@@ -31,14 +31,16 @@ def snapshot(
     deep: bool = False,
     probes: Sequence[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
+    repeats: int = 0,
     progress: Callable[[str], None] | None = None,
 ) -> Fingerprint:
     """Measure an interpreter or an environment's folder, by default the running one, in processes of its own.
 
+    `repeats` runs envaudit's probes that many more times, to find those that disagree with themselves.
     `progress` is called with the id of each probe that ends.
     """
     python = os.fspath(python or "python3") if via else find_python(os.fspath(python or sys.executable))
-    return inspect(Order(only, facts_only, deep, probes, timeout), python, via, progress=progress)
+    return inspect(Order(only, facts_only, deep, probes, timeout, repeats=repeats), python, via, progress=progress)
 
 
 def inspect(

@@ -9,12 +9,22 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from ..errors import EnvauditError, InputError
-from ..fingerprint import FORMAT, Fingerprint, load, save
-from ..inspector.privacy import scrub
+from ..fingerprint import FORMAT, Fingerprint, save
+from ..fingerprint.files import LARGEST_MIB, is_fingerprint, parse
+from ..fingerprint.text import read_text
 from . import Order, inspect
 
 Outcome = tuple[str, Fingerprint | str]  # a machine's name, with its fingerprint or why there is none
 _HOST = re.compile(r"\w[\w.@:/-]*")
+
+# A transport's message may name any user, host or address, so a file keeps only these phrases of it.
+_KNOWN_REASONS = re.compile(
+    r"it had not finished|stopped midway|gave no answer in [\d.]+ s|killed by SIG[A-Z]+|exited with status \d+"
+    r"|connection (?:refused|timed out|closed|reset)|no route to host|network is unreachable|could not resolve hostname"
+    r"|permission denied|host key verification failed|too many authentication failures|no such (?:file|container)"
+    r"|not found|is not running|needs Python 3\.7 or later|no probe of an installed library matches|cannot run",
+    re.IGNORECASE,
+)
 
 
 class Folder:
@@ -24,27 +34,39 @@ class Folder:
         self.files = {name: path / (re.sub(r"[^\w.-]", "_", name.rpartition("@")[2]) + ".json") for name in machines}
         if len({str(file).lower() for file in self.files.values()}) < len(self.files):
             raise InputError("two of the hosts would share one file name")
+        earlier = [file for file in self.files.values() if _holds_results(file)]
         try:
             path.mkdir(parents=True, exist_ok=True)
-            for name, file in self.files.items():
-                if file.exists() and not _is_a_failure(file):
-                    file.replace(file.with_suffix(".earlier"))
+            for file in earlier:
+                file.replace(file.with_suffix(".earlier"))
+            for name in self.files:
                 self.store(name, "it had not finished")
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from error
 
     def store(self, name: str, outcome: Fingerprint | str) -> None:
         if isinstance(outcome, str):
-            save(Fingerprint(FORMAT, "facts", failure=scrub(outcome.replace(name, "<host>"))), self.files[name])
+            save(Fingerprint(FORMAT, "facts", failure=_public_reason(outcome)), self.files[name])
         else:
             save(outcome, self.files[name])
 
 
-def _is_a_failure(file: Path) -> bool:
-    try:
-        return bool(load(file).failure)
-    except InputError:
+def _public_reason(message: str) -> str:
+    phrases = dict.fromkeys(phrase.lower() for phrase in _KNOWN_REASONS.findall(message))
+    return ", ".join(phrases) or "it failed, for the reason that collect showed"
+
+
+def _holds_results(file: Path) -> bool:
+    """Return whether an earlier collection left results in the file. Raise if it is not envaudit's at all."""
+    if not file.exists() or not file.stat().st_size:
         return False
+    text = read_text(file, LARGEST_MIB)
+    if not is_fingerprint(text):
+        raise InputError(f"{file} is not a fingerprint; writing there would lose it")
+    try:
+        return not parse(text, file).failure
+    except InputError:
+        return True
 
 
 def checked_hosts(hosts: Iterable[str]) -> list[str]:

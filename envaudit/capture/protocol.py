@@ -30,6 +30,7 @@ class Order:
         probes: Sequence[str] = (),
         timeout: float = DEFAULT_TIMEOUT,
         facts: bool = True,
+        repeats: int = 0,
     ) -> None:
         for name in probes:
             if not _USER_PROBE.fullmatch(name):
@@ -40,7 +41,7 @@ class Order:
         families = [name.rpartition("/")[2].removesuffix(".py") for name in sorted(self._sources) if "/probes/" in name]
         depth = "facts" if facts_only else "deep" if deep else "default"
         self.request = Request(
-            depth, [only] if isinstance(only, str) else list(only), timeout, list(probes), families, facts
+            depth, [only] if isinstance(only, str) else list(only), timeout, list(probes), families, facts, repeats
         )
 
     def payload(self, is_local: bool) -> bytes:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -11,15 +12,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ..errors import InputError
+from ..errors import CaptureError, InputError
 from ..fingerprint.recording import Recording
 from ..inspector.child import describe_exit
-from ..inspector.privacy import encodable
-from ..inspector.recording.journal import Options
+from ..inspector.privacy import anonymous
+from ..inspector.recording.journal import GAVE_UP, Options
 from ..inspector.wire import payload
+from .originals import Originals
+from .processes import Descendants
 from .sources import inspector_sources
 
 DEFAULT_STEPS = 3
+_MAKE_ROOM = "set TMPDIR to a folder with room for the copy"
 _BOOTSTRAP = "import sys\nwith open(sys.argv[1]) as stream: exec(eval(stream.readline()))"
 
 
@@ -27,6 +31,9 @@ class Run(NamedTuple):
     recording: Recording
     imports: tuple[str, ...]
     status: int
+    put_back: Sequence[Path] = ()  # the files that the run changed, and that are as before again
+    not_put_back: Sequence[str] = ()  # for each of the others, why not and where its copy is
+    used_destination: bool = False
 
 
 def record(
@@ -37,52 +44,91 @@ def record(
     *,
     events: int = 0,
     variables: Mapping[str, str] | None = None,
-    quiet: bool = False,
+    is_experiment: bool = False,
+    destination: str = "",
 ) -> Run:
-    """`command` is a script or `-m` and a module, then its arguments."""
+    """Run a script or `-m` and a module, with its arguments, and return what was recorded.
+
+    A run that is cut short leaves no process, and the files that were there as they were. So does
+    an experiment, which also runs without the standard streams. `destination` is the file that the
+    caller means to replace with the recording.
+    """
     try:
         with tempfile.TemporaryDirectory(prefix="envaudit-", ignore_cleanup_errors=True) as folder:
-            start = Path(folder, "payload")
-            start.write_bytes(
-                payload(inspector_sources(without={"probes"}), "recording.main", Options(folder, steps, watch, events))
-            )
-            silence = subprocess.DEVNULL if quiet else None
-            process = subprocess.Popen(
-                [python, "-c", _BOOTSTRAP, start, *command],
-                env=variables,
-                stdin=silence,
-                stdout=silence,
-                stderr=silence,
-            )
-            status = _wait(process, keep_going=not quiet)
-            return _assembled(Path(folder), command, status)
+            originals, descendants = Originals(), Descendants(variables)
+            destination = os.path.realpath(destination) if os.path.isfile(destination) else ""
+            options = Options(folder, steps, watch, events, str(originals.folder), destination)
+            is_cut_short = True
+            try:
+                status, was_told_to_stop = _run(python, command, options, descendants.variables, is_experiment)
+                run = _assembled(Path(folder), command, status)
+                is_cut_short = was_told_to_stop or run.recording.was_cut_short
+            finally:
+                used_destination = originals.holds(destination)
+                _clean_up(descendants, originals, undo=is_cut_short or is_experiment)
     except OSError as error:
         raise InputError(f"cannot record: {error.strerror}") from error
+    return run._replace(put_back=originals.restored, not_put_back=originals.failures, used_destination=used_destination)
 
 
-def _wait(process: "subprocess.Popen[bytes]", keep_going: bool) -> int:
-    """Being told to stop is passed on to the script, so that what it recorded is still saved."""
-    if not keep_going:
-        try:
-            return process.wait()
-        finally:
-            process.kill()
-    signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+def _run(
+    python: str, command: Sequence[str], options: Options, variables: Mapping[str, str], is_experiment: bool
+) -> tuple[int, bool]:
+    """Return the script's exit status, and whether envaudit passed on a request to stop."""
+    start = Path(options.folder, "payload")
+    start.write_bytes(payload(inspector_sources(without={"probes"}), "recording.main", options))
+    stream = subprocess.DEVNULL if is_experiment else None
+    process = subprocess.Popen(
+        [python, "-c", _BOOTSTRAP, start, *command], env=variables, stdin=stream, stdout=stream, stderr=stream
+    )
+    if is_experiment:
+        return process.wait(), False
+    return _wait(process)
+
+
+def _clean_up(descendants: Descendants, originals: Originals, undo: bool) -> None:
+    """No second Ctrl-C interrupts this, since it would leave a file half put back."""
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    postponed: list[int] = []
+    handlers = {number: signal.signal(number, lambda number, _: postponed.append(number)) for number in numbers}
     try:
-        return process.wait()
+        if undo:
+            descendants.end()
+            originals.put_back()
+        originals.discard()
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    for number in postponed:
+        signal.raise_signal(number)
+
+
+def _wait(process: "subprocess.Popen[bytes]") -> tuple[int, bool]:
+    """Being told to stop is passed on to the script, so that what it recorded is still saved."""
+    was_told_to_stop = False
+
+    def terminate(number: int, frame: object) -> None:
+        nonlocal was_told_to_stop
+        was_told_to_stop = True
+        process.terminate()
+
+    signal.signal(signal.SIGTERM, terminate)
+    try:
+        status = process.wait()
+        return status, was_told_to_stop
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, lambda *_: process.kill())
         try:
-            return process.wait(1)  # a terminal has interrupted the script too
+            return process.wait(1), True  # a terminal has interrupted the script too
         except subprocess.TimeoutExpired:
             process.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
-            return process.wait()
+            return process.wait(), True
 
 
 def _assembled(folder: Path, command: Sequence[str], status: int) -> Run:
     is_module = command[0] == "-m"
     fields: dict[str, Any] = {
-        "script": encodable(_script_name(command)),
+        "script": anonymous(_script_name(command)),
         "had_arguments": len(command) > 1 + is_module,
         "ending": describe_exit(status),
     }
@@ -97,8 +143,12 @@ def _assembled(folder: Path, command: Sequence[str], status: int) -> Run:
             fields["ending"], fields["steps"] = content
         elif tag == "imports":
             imports = content
+        elif tag == "failure":
+            raise CaptureError(f"stopped the script before it changed a file: {content}; {_MAKE_ROOM}")
         else:
             fields[tag] = content
+    if status == GAVE_UP and not shutil.disk_usage(folder).free:
+        raise CaptureError(f"stopped the script before it changed a file: the disk is full; {_MAKE_ROOM}")
     return Run(msgspec.convert({**fields, "events": events}, Recording), tuple(imports), status)
 
 

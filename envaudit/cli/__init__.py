@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from importlib import import_module
 
 from ..errors import EnvauditError, InputError
+from .inputs import refuse_to_overwrite_an_input
 from .streams import replace_closed_streams, say, write
 
 _COMMANDS = {
@@ -92,6 +93,7 @@ def _run(argv: Sequence[str], default_python: str | None) -> int:
         argv[:end], argparse.Namespace(command=argv[end + 1 :], default_python=default_python)
     )
     if arguments.run:
+        refuse_to_overwrite_an_input(arguments)
         return int(arguments.run(arguments))
     if arguments.version:
         write(f"envaudit {import_module('importlib.metadata').version('envaudit-ml')}\n")

@@ -1,3 +1,4 @@
+import glob
 import os
 import shlex
 import sys
@@ -8,6 +9,7 @@ from ..capture import snapshot
 from ..capture.target import split_words
 from ..errors import InputError
 from ..fingerprint import load
+from ..inspector.privacy import NAME
 from .indexes import add_index_options, index_options
 from .output import add_report_options, deliver
 from .streams import say
@@ -54,7 +56,7 @@ def run(arguments: Namespace) -> int:
     report = bisection.run(
         experiments, index_options(arguments), lambda done, left, what: say(f"[{done} done, about {left} left] {what}")
     )
-    return deliver(report, arguments, [arguments.good, arguments.bad])
+    return deliver(report, arguments)
 
 
 def _experiments(bisection: Bisection, arguments: Namespace) -> list[Experiment]:
@@ -63,14 +65,21 @@ def _experiments(bisection: Bisection, arguments: Namespace) -> list[Experiment]
     recording = bisection.good.recording and bisection.bad.recording
     if recording and not arguments.only:
         is_module = recording.script.startswith("-m ")
-        recorded = recording.script.split(" ", 1) if is_module else [recording.script]
+        recorded = recording.script.split(" ", 1) if is_module else [_script_file(recording.script)]
         script = split_words(arguments.script or "", "--script") or recorded
-        if not arguments.script and (recording.had_arguments or not (is_module or os.path.isfile(script[0]))):
+        is_here = NAME not in recording.script if is_module else os.path.isfile(script[0])
+        if not arguments.script and (recording.had_arguments or not is_here):
             say(f"{recording.script} took arguments or is not here, so the probes stand in for it; --script names it")
         elif experiments := bisection.with_recording(script):
-            say(f"each trial runs {shlex.join(script)}")
+            say(f"each trial runs {shlex.join(script)}, and then puts back the files that it changed")
             return experiments
     return bisection.with_probes(arguments.only)
+
+
+def _script_file(recorded: str) -> str:
+    """Return the one file that a recorded path can mean. It has no user's name, where the true one may."""
+    matches = glob.glob(glob.escape(recorded).replace(NAME, "*"))
+    return matches[0] if len(matches) == 1 else recorded
 
 
 def _agrees() -> bool:

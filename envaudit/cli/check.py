@@ -4,7 +4,7 @@ from pathlib import Path
 from ..gate import LOCK_FILE, POLICY_FILE
 from .output import add_report_options, deliver
 from .streams import write
-from .target import add_target_options, measure, refuse_a_live_target
+from .target import add_target_options, measure, measured_target, refuse_a_live_target
 
 EXAMPLES = """examples:
   envaudit check
@@ -43,6 +43,7 @@ def run(arguments: Namespace) -> int:
     from ..fingerprint import load
     from ..gate.lock import load_lock, user_probes
     from ..gate.policy import policy_at
+    from ..gate.repeats import with_drift_confirmed
     from ..gate.verdict import judge
     from ..gate.waivers import proposed_waivers
 
@@ -50,7 +51,9 @@ def run(arguments: Namespace) -> int:
         refuse_a_live_target(arguments)
     lock, policy = load_lock(arguments.lock), policy_at(arguments.policy)
     if not arguments.files:
-        report = judge(lock, measure(arguments, user_probes(lock), deep=True), policy, arguments.device)
+        live = measure(arguments, user_probes(lock), deep=True)
+        live = with_drift_confirmed(lock, live, measured_target(arguments, user_probes(lock)), policy)
+        report = judge(lock, live, policy, arguments.device)
     elif len(arguments.files) > 1 or Path(arguments.files[0]).is_dir():
         from ..gate.fleet import judge_fleet
 
@@ -58,6 +61,6 @@ def run(arguments: Namespace) -> int:
     else:
         report = judge(lock, load(arguments.files[0]), policy, arguments.device, Path(arguments.files[0]).stem)
     if arguments.propose_waivers:
-        write(proposed_waivers(report))
-        return report.exit_status()
-    return deliver(report, arguments, [*arguments.files, arguments.lock, arguments.policy or POLICY_FILE])
+        write(proposed_waivers(report), arguments.output)
+        return report.exit_status(arguments.fail_on)
+    return deliver(report, arguments)

@@ -18,4 +18,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    return deliver(diff(*arguments.sources), arguments, arguments.sources)
+    return deliver(diff(*arguments.sources), arguments)

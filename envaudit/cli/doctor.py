@@ -26,4 +26,4 @@ def run(arguments: Namespace) -> int:
     from ..fingerprint import load
 
     report = doctor(live) if live else doctor(load(arguments.file), Path(arguments.file).stem)
-    return deliver(report, arguments, [arguments.file or ""])
+    return deliver(report, arguments)

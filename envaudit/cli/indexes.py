@@ -1,6 +1,7 @@
 """The options that say where wheels come from. They pass through to uv."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 _OPTIONS = {
     "--index-url": "in place of the default index",
@@ -15,9 +16,11 @@ def add_index_options(parser: ArgumentParser) -> None:
 
 
 def index_options(arguments: Namespace) -> list[str]:
-    return [
-        word
-        for option in _OPTIONS
-        for value in getattr(arguments, option[2:].replace("-", "_"))
-        for word in (option, value)
-    ]
+    """Return each option followed by its value. A folder becomes a URL, since uv splits a value at spaces."""
+    words = []
+    for option in _OPTIONS:
+        for address in getattr(arguments, option.removeprefix("--").replace("-", "_")):
+            if "://" not in address:
+                address = Path(address).expanduser().absolute().as_uri()
+            words += [option, address.replace(" ", "%20")]
+    return words

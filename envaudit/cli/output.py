@@ -4,10 +4,8 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from itertools import count
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
 from ..report import FORMATS, render
 from .streams import write
 
@@ -26,9 +24,8 @@ def add_report_options(parser: ArgumentParser) -> None:
     )
 
 
-def deliver(report: "Report", arguments: Namespace, inputs: list[str]) -> int:
+def deliver(report: "Report", arguments: Namespace) -> int:
     """Write the report, and return the exit status."""
-    refuse_to_overwrite(arguments.output, inputs)
     text = render(report, arguments.format, arguments.verbose, terminal=not arguments.output and sys.stdout.isatty())
     write(text, arguments.output)
     if os.environ.get("GITHUB_ACTIONS") == "true":
@@ -46,17 +43,3 @@ def _tell_github(report: "Report") -> None:
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         with suppress(OSError), open(path, "ab") as summary:
             summary.write(render(report, "markdown").encode()[:_LARGEST_SUMMARY])
-
-
-def refuse_to_overwrite(output: str | None, inputs: list[str]) -> None:
-    if (
-        output
-        and os.path.isfile(output)
-        and any(os.path.exists(path) and os.path.samefile(output, path) for path in inputs)
-    ):
-        raise InputError(f"{output} is an input; writing there would lose it")
-
-
-def unused_name(stem: str) -> str:
-    names = (f"{stem}{f'-{number}' if number > 1 else ''}.json" for number in count(1))
-    return next(name for name in names if not os.path.exists(name))

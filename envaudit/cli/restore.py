@@ -1,11 +1,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..addresses import without_secrets
+from ..fingerprint import Fingerprint
 from ..gate.check import check
-from ..gate.export import conda_specs, find_wheels, is_conda
 from ..gate.lock import load_lock
 from ..gate.policy import policy_at
 from ..gate.restore import rebuild, require_restorable
+from ..gate.restored_folder import holds_an_environment, replacing, require_replaceable, taking_turns
+from ..gate.wheels import Wheels, conda_specs, find_wheels, is_conda
 from .check import add_gate_options
 from .indexes import add_index_options, index_options
 from .output import deliver
@@ -29,15 +32,25 @@ def run(arguments: Namespace) -> int:
     lock, folder, indexes = load_lock(arguments.lock), Path(arguments.folder).resolve(), index_options(arguments)
     policy_at(arguments.policy)  # a bad one should stop this before the downloads do
     require_restorable(lock, folder, Path(arguments.lock))
-    wheels = find_wheels(lock, indexes)
+    with taking_turns(folder, say):
+        require_replaceable(folder)
+        wheels = find_wheels(lock, indexes)
+        for name, why in wheels.left_out.items():
+            say(f"cannot restore {name}: {why}")
+        if wheels.left_out and holds_an_environment(folder):
+            say(f"{folder} is left as it was; to build the rest all the same, restore into a new folder")
+            return 1
+        _announce(lock, wheels, arguments.channel)
+        with replacing(folder, say):
+            rebuild(lock, wheels, folder, indexes, arguments.channel)
+        say(f"checking {folder}")
+        report = check(lock=arguments.lock, policy=arguments.policy, python=folder, devices=arguments.device)
+    return deliver(report, arguments) or int(bool(wheels.left_out))
+
+
+def _announce(lock: Fingerprint, wheels: Wheels, given_channels: list[str]) -> None:
     if is_conda(lock):
         channels, specs = conda_specs(lock)
-        say(f"installing from {', '.join(arguments.channel or channels)}: {' '.join(specs)}")
+        say(f"installing from {without_secrets(', '.join(given_channels or channels))}: {' '.join(specs)}")
     if wheels.found:
         say("installing wheels: " + " ".join(f"{package['name']}=={package['version']}" for package in wheels.found))
-    for name, why in wheels.left_out.items():
-        say(f"cannot restore {name}: {why}")
-    rebuild(lock, wheels, folder, indexes, arguments.channel)
-    say(f"checking {folder}")
-    report = check(lock=arguments.lock, policy=arguments.policy, python=folder, devices=arguments.device)
-    return deliver(report, arguments, [arguments.lock])

@@ -1,7 +1,6 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from .output import unused_name
 from .streams import say, write
 from .target import add_depth_options, add_target_options, measure
 
@@ -21,9 +20,13 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     fingerprint = measure(arguments, only=arguments.only, facts_only=arguments.facts_only, deep=arguments.deep)
     from ..fingerprint import encode
+    from ..fingerprint.text import write_new_file
 
-    path = arguments.output or (unused_name("fingerprint") if sys.stdout.isatty() else None)
-    write(encode(fingerprint), path)
+    path = arguments.output
+    if not path and sys.stdout.isatty():
+        path = write_new_file("fingerprint", encode(fingerprint))
+    else:
+        write(encode(fingerprint), path)
     results = [(probe, result) for results in fingerprint.results.values() for probe, result in results.items()]
     broken = [f"{probe} {result.status}: {result.reason}" for probe, result in results if result.broke]
     for line in broken[:_SHOWN] + ([f"and {len(broken) - _SHOWN} more"] if len(broken) > _SHOWN else []):

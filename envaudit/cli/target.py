@@ -1,6 +1,5 @@
 """The options that choose an environment, and measuring it with a progress display."""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
@@ -10,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from ..capture import DEFAULT_TIMEOUT, snapshot
 from ..capture.target import active_python, find_python
 from ..errors import InputError
-from ..gate import POLICY_FILE
+from ..gate import default_policy_file
 from .streams import say
 
 if TYPE_CHECKING:
     from ..fingerprint import Fingerprint
+    from ..gate.repeats import Target
 
 
 def add_python_option(parser: ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def add_depth_options(parser: ArgumentParser) -> None:
 
 def measure(arguments: Namespace, locked_probes: Sequence[str] = (), **options: Any) -> "Fingerprint":
     python = chosen_python(arguments)
-    probes = list(dict.fromkeys([*locked_probes, *own_probes(arguments)]))
+    probes = own_probes(arguments, locked_probes)
     with _progress() as progress:
         fingerprint = snapshot(
             python, via=arguments.via, probes=probes, timeout=arguments.timeout, progress=progress, **options
@@ -65,14 +65,24 @@ def chosen_python(arguments: Namespace) -> str:
     return find_python(arguments.python or arguments.default_python or active_python())
 
 
-def own_probes(arguments: Namespace) -> list[str]:
-    """Those that the policy lists, and those on the command line."""
-    policy = getattr(arguments, "policy", None) or POLICY_FILE
-    if not os.path.exists(policy):
-        return list(arguments.probe)
-    from ..gate.policy import load_policy
+def own_probes(arguments: Namespace, locked: Sequence[str] = ()) -> list[str]:
+    """Return the user's probes: the lock's, the policy's and those on the command line.
 
-    return [*load_policy(policy).probes, *arguments.probe]
+    They are sorted, because they share a process and one may affect the next.
+    """
+    probes = {*locked, *arguments.probe}
+    if policy := getattr(arguments, "policy", None) or default_policy_file():
+        from ..gate.policy import load_policy
+
+        probes.update(load_policy(policy).probes)
+    return sorted(probes)
+
+
+def measured_target(arguments: Namespace, locked_probes: Sequence[str]) -> "Target":
+    """Return what `measure` measures with the same arguments, so that it can be done again."""
+    from ..gate.repeats import Target
+
+    return Target(chosen_python(arguments), arguments.via, own_probes(arguments, locked_probes), arguments.timeout)
 
 
 @contextmanager

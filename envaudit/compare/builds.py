@@ -1,6 +1,7 @@
 """What tells two builds of one version apart. An empty trait is unknown, and differs from nothing."""
 
 from ..fingerprint import Fingerprint, Package
+from ..fingerprint.names import is_known_channel
 from ..fingerprint.record import Python
 
 Build = dict[str, str]
@@ -20,11 +21,12 @@ def package_build(name: str, package: Package, side: Fingerprint) -> Build:
     return {
         "name": name,
         "source": _SOURCES.get(package.installer, package.installer),
-        "channel": package.channel,
+        "channel": package.channel if is_known_channel(package.channel) else "",
         "label": f"+{label}" if label else unlabelled,
         "build": package.build,
         **(_torch_build(side) if name == "torch" else {}),
         "files": f"files {files.digest[:8]}" if files and not files.damaged else "",
+        "outside": f"files {files.outside[:8]}" if files and files.outside and not files.damaged else "",
         "contents": package.digest and f"contents {package.digest}",
     }
 
@@ -32,7 +34,9 @@ def package_build(name: str, package: Package, side: Fingerprint) -> Build:
 def telling_apart(a: Build, b: Build) -> tuple[str, str]:
     """Each side's differing traits, without those that follow from another. Empty for one and the same build."""
     differing = [trait for trait in a if a[trait] and b.get(trait) and a[trait] != b[trait]]
-    implied = ("contents", "files", "label", "build") if "source" in differing else ("contents", "files")
+    implied = ["contents", "files", "outside"]
+    if "source" in differing:
+        implied += ["label", "build"]
     telling = [trait for trait in differing if trait not in implied] or differing[:1]
     return ", ".join(a[trait] for trait in telling), ", ".join(b[trait] for trait in telling)
 

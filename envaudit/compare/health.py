@@ -12,6 +12,8 @@ from ..findings import Finding
 from .neighbours import odd_gpus
 from .results import Side
 
+_NEVER_EXCUSED = ("odd-gpu", "unrepeatable")  # two sides with these faults cannot be said to agree
+
 
 def health(a: Side, b: Side, agreed: set[tuple[str, str]]) -> Iterator[tuple[Finding, bool]]:
     """Each fault, and whether it is shared. `agreed` holds the device and probe of each result that did not drift."""
@@ -26,7 +28,7 @@ def health(a: Side, b: Side, agreed: set[tuple[str, str]]) -> Iterator[tuple[Fin
         )
         where = "both sides" if shared else b.name if key in faults_b else a.name
         fault = replace(fault, message=f"on {where}, {fault.message}")
-        yield _at_most_a_warning(fault) if (shared or unchecked) and fault.code != "odd-gpu" else fault, shared
+        yield _at_most_a_warning(fault) if (shared or unchecked) and fault.code not in _NEVER_EXCUSED else fault, shared
 
 
 def _faults(side: Side) -> dict[tuple[str, str, str, str], Finding]:

@@ -40,7 +40,13 @@ def _expanded(source: Source, number: int) -> list[Machine]:
         return [Machine(f"#{number}", source)]
     if not Path(source).is_dir():
         return [Machine(Path(source).stem, source)]
-    files = [file for file in Path(source).iterdir() if file.suffix.lower() == ".json" and file.name[0] != "."]
+    files = fingerprint_files(source)
     if not files:
         raise InputError(f"{source}: the folder holds no .json file")
-    return [Machine(file.stem, file, is_from_a_folder=True) for file in sorted(files)]
+    return [Machine(file.stem, file, is_from_a_folder=True) for file in files]
+
+
+def fingerprint_files(folder: FilePath) -> list[Path]:
+    """Return the files of a folder that each stand for a machine, in order."""
+    files = sorted(Path(folder).iterdir())
+    return [file for file in files if file.suffix.lower() == ".json" and not file.name.startswith(".")]

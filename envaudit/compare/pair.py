@@ -49,7 +49,7 @@ def diff_pair(a: Fingerprint, b: Fingerprint, names: tuple[str, str], limit: Lim
     has_torch = any("torch" in probed_libraries(side.fingerprint) for side in (first, second))
     lacks_torch = has_torch and not any(probe.startswith("torch.") for probe in results.compared)
     lost_both = any(fault.code in ("unusable-gpu", "crash") for fault in shared_faults)
-    verdict: Verdict = "compatible" if differences else "identical"
+    verdict: Verdict = "compatible" if differences or results.counts["unrepeatable"] else "identical"
     if any(finding.severity == "error" for finding in findings):
         verdict = "drift"
     elif not results.compared or results.broke_on_both or lacks_torch or lost_both:
@@ -99,6 +99,6 @@ def _may_vary(finding: Finding, result: Result) -> bool:
 
 
 def _with_suspects(fault: Finding, evidence: Evidence) -> Finding:
-    if not fault.call or fault.severity == "note":
+    if not fault.call or fault.severity == "note" or (fault.code, fault.severity) == ("unrepeatable", "warning"):
         return fault
     return replace(fault, suspects=evidence.suspects(fault.subject, Result(fault.call), fault.device != "cpu"))

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from ..diagnose.results import crash, how_it_ended, is_wrong, reproduce
+from ..diagnose.results import crash, how_it_ended, is_unrepeatable, is_wrong, reproduce
 from ..diagnose.tolerance import rounding_limit
 from ..findings import IMPACTS, Finding, Impact
 from ..fingerprint import Fingerprint, Result
@@ -67,6 +67,9 @@ class ResultComparison:
             return None
         if "unsupported" in (a.status, b.status):
             return self._unsupported(probe, a, b, device)
+        if is_unrepeatable(a, devices[0]) or is_unrepeatable(b, devices[1]):
+            self.counts["unrepeatable"] += 1  # its side's own faults name it
+            return None
         self.compared.add(probe)
         self._blamed |= {(self.a.name, devices[0], probe), (self.b.name, devices[1], probe)}
         layer, difference = ("", None) if a == b else result_difference(a, b, probe, devices, self.limit)
@@ -147,8 +150,11 @@ def result_difference(
     return max(differences, key=lambda item: item[1].gap or 0, default=("", None))
 
 
-def drifts(a: Result, b: Result, probe: str, device: str) -> bool:
-    difference = result_difference(a, b, probe, [device])[1]
+def drifts(a: Result, b: Result, probe: str, device: str, limit: Limit = default_limit) -> bool:
+    """Return whether two results differ beyond rounding. Those that vary anyway cannot be said to."""
+    if is_unrepeatable(a, device) or is_unrepeatable(b, device):
+        return False
+    difference = result_difference(a, b, probe, [device], limit)[1]
     return bool(difference and difference.impact)
 
 

@@ -161,6 +161,8 @@ def _state(side: Fingerprint, name: str) -> str:
     package, loaded = side.packages.get(name), side.libraries.get(AUDITED_PACKAGES.get(name, ""))
     if package and package.imports_from:
         return f"imported from {package.imports_from}"
+    if name in side.files and side.files[name].hidden_by:
+        return f"hidden by {side.files[name].hidden_by[0]}"
     if name in side.files and side.files[name].examples:
         return side.files[name].examples[0]
     return "as installed" if package or not loaded else loaded.version

@@ -18,6 +18,8 @@ def installation_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
         yield Finding("ambiguous", "warning", f"remark {number}", remark)
     for name, package in fingerprint.packages.items():
         yield from _shadowed(name, package, fingerprint)
+        if package.source_is_gone:
+            yield source_is_gone(name)
         if package.over_conda:
             message = (
                 f"{package.installer} installed {name} {package.version} over "
@@ -32,7 +34,15 @@ def installation_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
             rest = files.damaged - len(files.examples)
             message = ", ".join(files.examples) + (f", and {rest} more" if rest else "")
             yield Finding("modified", _severity(name), name, message, fix=f"reinstall {name}")
+        if files.hidden_by:
+            message = f"Python imports {', '.join(files.hidden_by)}, which no package installed, in place of its own"
+            yield Finding("shadowed", _severity(name), name, message, fix="remove that from site-packages")
     yield from binary_faults(fingerprint)
+
+
+def source_is_gone(name: str) -> Finding:
+    message = "it is installed as editable, and its source is gone"
+    return Finding("modified", _severity(name), name, message, fix=f"put the source back, or reinstall {name}")
 
 
 def _severity(package: str) -> Severity:

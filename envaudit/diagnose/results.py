@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ..findings import Finding, Severity
 from ..fingerprint import Few, Fingerprint, Gap, Result
+from ..fingerprint.names import library_of
 from ..inspector.distance import FAR
 from ..inspector.probe import FLOAT64, REPEAT
 from .tolerance import REDUCED_MANTISSA, correctness_limit, rounding_limit
@@ -47,7 +48,7 @@ def result_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
 def faults_of(probe: str, result: Result, device: str) -> Iterator[Finding]:
     if result.kind == "precision":
         yield from _reduced_precision(probe, result, device)
-    for gap in _first_beyond_limit(result, device):
+    for gap in first_beyond_limit(result, device):
         yield _gap_finding(probe, result, device, gap)
 
 
@@ -65,21 +66,35 @@ def batch_variance(fingerprint: Fingerprint) -> Iterator[Finding]:
                     yield Finding("rounding", "note", probe, message, result.call, device=device, gap=gap.size)
 
 
-def _first_beyond_limit(result: Result, device: str) -> list[Gap]:
+def first_beyond_limit(result: Result, device: str) -> list[Gap]:
     """At most one: a result that cannot repeat itself fails every other check for that reason alone."""
-    unrepeatable = [
-        gap for gap in result.gaps if gap.against == REPEAT and gap.size > rounding_limit(gap.dtype, device)
-    ]
-    return (unrepeatable or [gap for gap in result.gaps if gap.size > correctness_limit(gap.dtype)])[:1]
+    wrong = [gap for gap in result.gaps if gap.size > correctness_limit(gap.dtype)]
+    return (_variations(result, device) or wrong)[:1]
+
+
+def is_unrepeatable(result: Result, device: str) -> bool:
+    """Return whether a probe disagreed with itself, on one machine, by more than rounding."""
+    return bool(_variations(result, device))
+
+
+def _variations(result: Result, device: str) -> list[Gap]:
+    return [gap for gap in result.gaps if gap.against == REPEAT and gap.size > rounding_limit(gap.dtype, device)]
 
 
 def _gap_finding(probe: str, result: Result, device: str, gap: Gap) -> Finding:
     size = "entirely" if gap.size >= FAR else f"by {gap.size:.1e}"
     against = f"the same call on {gap.against}" if gap.against.endswith(" inputs") else gap.against
     message = f"{gap.part or 'the result'} differs from {against} {size}"
-    code = "unrepeatable" if gap.against == REPEAT else "wrong-result"
-    finding = Finding(code, "error", probe, message, result.call, device=device, layer=gap.part, gap=gap.size)
-    return replace(finding, impact="values", fix=reproduce(probe, result, device))
+    finding = Finding("wrong-result", "error", probe, message, result.call, device=device, layer=gap.part, gap=gap.size)
+    finding = replace(finding, impact="values", fix=reproduce(probe, result, device))
+    if gap.against != REPEAT:
+        return finding
+    # Of all the libraries, only torch has been asked to be deterministic.
+    if library_of(probe) == "torch":
+        return replace(finding, code="unrepeatable")
+    fix = "seed it, or sort what it returns" if result.kind == "user" else finding.fix
+    message = "it gives other results from run to run, so it cannot be compared"
+    return replace(finding, code="unrepeatable", severity="warning", message=message, fix=fix)
 
 
 def mantissa_bits(result: Result) -> int | None:

@@ -24,9 +24,14 @@ def load(path: FilePath) -> Fingerprint:
     return parse(read_text(path, LARGEST_MIB), path)
 
 
+def is_fingerprint(text: str) -> bool:
+    """Return whether envaudit wrote the text, even if it is damaged."""
+    return bool(re.search(r'"envaudit"\s*:\s*\d', text))
+
+
 def parse(text: str, path: FilePath) -> Fingerprint:
     try:
-        if re.search(r'"envaudit"\s*:\s*\d', text):
+        if is_fingerprint(text):
             return _decode(text)
         from .pasted import read_pasted
 

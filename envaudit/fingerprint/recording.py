@@ -37,5 +37,9 @@ class Recording(Struct, frozen=True, omit_defaults=True):
     events: tuple[Event, ...] = ()
 
     @property
+    def was_cut_short(self) -> bool:
+        return self.ending.startswith(("stopped", "interrupted"))
+
+    @property
     def broke(self) -> bool:
-        return not self.ending.startswith(("stopped", "finished", "interrupted"))
+        return not self.was_cut_short and self.ending != "finished"

@@ -2,11 +2,14 @@
 
 import json
 import os
+from itertools import count
 from pathlib import Path
 
 from ..errors import InputError
 
 FilePath = str | os.PathLike[str]
+
+_MOST_LINKS = 40  # as many as Linux follows
 
 
 def read_text(path: FilePath, most_mib: int) -> str:
@@ -22,18 +25,60 @@ def read_text(path: FilePath, most_mib: int) -> str:
 
 
 def write_atomically(path: FilePath, content: bytes) -> None:
+    """Replace a file whole. A stream, such as /dev/stdout or a pipe, is written to instead."""
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # /dev/null or a pipe must not be replaced
+        descriptor = descriptor_named_by(path)
+        if descriptor is not None:
+            with open(descriptor, "wb", closefd=False) as stream:
+                stream.write(content)
+        elif os.path.exists(path) and not os.path.isfile(path):
             Path(path).write_bytes(content)
-            return
-        target = Path(path).resolve()
-        draft = target.with_name(f".envaudit-{os.urandom(6).hex()}")
-        try:
-            draft.write_bytes(content)
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        else:
+            _replace(Path(path).resolve(), content)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def write_new_file(stem: str, content: bytes) -> str:
+    """Write STEM.json, or STEM-2.json and so on if that is taken. Return the name."""
+    for number in count(1):
+        name = f"{stem}.json" if number == 1 else f"{stem}-{number}.json"
+        try:
+            Path(name).touch(exist_ok=False)  # which only one of two commands can do
+            break
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise InputError(f"cannot write {name}: {error.strerror}") from error
+    try:
+        write_atomically(name, content)
+    except BaseException:
+        os.unlink(name)
+        raise
+    return name
+
+
+def descriptor_named_by(path: FilePath) -> int | None:
+    """Return the descriptor that a path such as /dev/stdout stands for, or None for other paths.
+
+    Opening such a path anew would empty the file that the shell has opened with `>>`.
+    """
+    link = Path(path)
+    for _ in range(_MOST_LINKS):
+        if link.name.isdecimal() and os.path.realpath(link.parent) == os.path.realpath("/dev/fd"):
+            return int(link.name)
+        if not link.is_symlink():
+            break
+        link = link.parent / link.readlink()
+    return None
+
+
+def _replace(target: Path, content: bytes) -> None:
+    draft = target.with_name(f".envaudit-{os.urandom(6).hex()}")
+    try:
+        draft.write_bytes(content)
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,9 +1,11 @@
 """The gate, as code calls it."""
 
 import os
+import sys
 from collections.abc import Sequence
 
 from ..capture import DEFAULT_TIMEOUT, snapshot
+from ..capture.target import find_python
 from ..compare.fleet import diff_machines
 from ..compare.machines import Machine, Source, loaded
 from ..findings import Report
@@ -14,6 +16,7 @@ from .distributed import agreed_report
 from .fleet import combined
 from .lock import load_lock, user_probes
 from .policy import policy_at
+from .repeats import Target, with_drift_confirmed
 from .verdict import judge
 
 
@@ -32,14 +35,18 @@ def check(
     With `distributed`, every rank of a job calls it: each node is judged against the lock or, if the default one does
     not exist, against the other nodes. Call `.enforce()` on the report to stop a job that does not pass.
     """
+    rules = policy_at(policy)
     if distributed and lock == LOCK_FILE and not os.path.exists(lock):
-        return agreed_report(lambda: snapshot(python, timeout=timeout), _compared, 5 * timeout)
-    locked, rules = load_lock(lock), policy_at(policy)
+        return agreed_report(lambda: snapshot(python, probes=rules.probes, timeout=timeout), _compared, 5 * timeout)
+    locked = load_lock(lock)
 
     def measured() -> Fingerprint:
-        if fingerprint is None:
-            return snapshot(python, deep=True, probes=user_probes(locked), timeout=timeout)
-        return loaded(fingerprint)
+        if fingerprint is not None:
+            return loaded(fingerprint)
+        probes = sorted({*user_probes(locked), *rules.probes})
+        target = Target(find_python(os.fspath(python or sys.executable)), None, probes, timeout)
+        live = snapshot(target.python, deep=True, probes=probes, timeout=timeout)
+        return with_drift_confirmed(locked, live, target, rules)
 
     def judged(nodes: dict[str, Fingerprint]) -> Report:
         return combined((name, judge(locked, node, rules, devices, name)) for name, node in nodes.items())

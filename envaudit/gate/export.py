@@ -1,87 +1,72 @@
-"""A lock in the formats that installers read."""
+"""A lock in the formats that installers read. People commit these, so they hold only public addresses."""
 
-import platform
+import shlex
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
-from urllib.parse import unquote
+from pathlib import Path
+from typing import Any
 
 import msgspec
 import yaml
 from packaging.pylock import Pylock
-from packaging.utils import parse_wheel_filename
 
-from ..errors import InputError, NoSuchRelease
-from ..fingerprint import Fingerprint, Package
-from ..installer import checked_word, uv, without_credentials
-from .lock import platform_of
-
-_UV_PLATFORMS = {
-    "Linux x86_64": "x86_64-manylinux_2_40",
-    "Linux aarch64": "aarch64-manylinux_2_40",
-    "Darwin arm64": "aarch64-apple-darwin",
-    "Darwin x86_64": "x86_64-apple-darwin",
-    "Windows AMD64": "x86_64-pc-windows-msvc",
-}
-_UNRESTORABLE = {"editable": "an editable install", "system": "installed by the operating system"}
+from ..addresses import HIDDEN, local_path, public_location, public_url
+from ..fingerprint import Fingerprint
+from .wheels import Wheels, conda_specs, exact_pins, python_minor
 
 
-class Wheels(NamedTuple):
-    found: list[dict[str, Any]]  # entries of a pylock.toml
-    left_out: dict[str, str]  # why, for each package that no wheel can restore
+class Addresses:
+    """Makes addresses fit for a file in `folder`, and remembers whether it had to hide a part of one."""
+
+    def __init__(self, folder: Path, keep_paths: bool = False) -> None:
+        self.folder = folder
+        self.keep_paths = keep_paths
+        self.hid_a_part = False
+
+    def public(self, address: str) -> str:
+        path = local_path(address)
+        if path is None:
+            public = public_url(address, self.keep_paths)
+        else:
+            public = public_location(path, self.folder, self.keep_paths)
+        self.hid_a_part = self.hid_a_part or HIDDEN in public
+        return public
 
 
-def python_minor(lock: Fingerprint) -> str:
-    return checked_word(".".join(lock.python.version.split(".")[:2]))
-
-
-def is_conda(lock: Fingerprint) -> bool:
-    return any(package.installer == "conda" for package in lock.packages.values())
-
-
-def find_wheels(lock: Fingerprint, index_options: Sequence[str]) -> Wheels:
-    pins, left_out = _pins(lock)
-    try:
-        found = _resolve(lock, list(pins.values()), index_options)
-    except NoSuchRelease:  # uv names only the first that it cannot find
-        with ThreadPoolExecutor(8) as pool:
-            answers = dict(
-                zip(pins, pool.map(lambda pin: _resolve_one(lock, pin, index_options), pins.values()), strict=True)
-            )
-        found = [answer for answer in answers.values() if not isinstance(answer, str)]
-        left_out |= {name: answer for name, answer in answers.items() if isinstance(answer, str)}
-    return Wheels([_entry(package, lock.packages[package["name"]]) for package in found], left_out)
-
-
-def as_pylock(lock: Fingerprint, wheels: Wheels) -> str:
+def as_pylock(lock: Fingerprint, wheels: Wheels, addresses: Addresses | None) -> str:
+    """Return a pylock.toml. Without `addresses` it keeps every secret, and is for uv's eyes only."""
+    packages = wheels.found
+    if addresses:
+        packages = [
+            package | {"wheels": [_public_wheel(wheel, addresses) for wheel in package["wheels"]]}
+            for package in packages
+        ]
     document = {
         "lock-version": "1.0",
         "created-by": "envaudit",
         "requires-python": f"=={python_minor(lock)}.*",
-        "packages": wheels.found,
+        "packages": packages,
     }
     Pylock.from_dict(document)
     return msgspec.toml.encode(document).decode()
 
 
-def as_requirements(wheels: Wheels, index_options: Sequence[str]) -> str:
-    options = [
-        without_credentials(" ".join(pair)) for pair in zip(index_options[::2], index_options[1::2], strict=True)
-    ]
-    pins = [
-        " \\\n    ".join(
-            [
-                f"{package['name']}==={package['version']}",
-                *(f"--hash=sha256:{wheel['hashes']['sha256']}" for wheel in package["wheels"]),
-            ]
-        )
-        for package in wheels.found
-    ]
-    return "".join(f"{line}\n" for line in [*options, *pins])
+def as_requirements(wheels: Wheels, index_options: Sequence[str], addresses: Addresses) -> str:
+    lines = []
+    for option, address in zip(index_options[::2], index_options[1::2], strict=True):
+        public = addresses.public(address)
+        # pip takes a folder as a page of links, but as an index only with file:// before it.
+        if HIDDEN in public or (local_path(address) and option != "--find-links"):
+            lines.append(f"# Install with {option} and the whole address of {public}")
+        else:
+            lines.append(f"{option} {shlex.quote(public)}")
+    for package in wheels.found:
+        hashes = [f"--hash=sha256:{wheel['hashes']['sha256']}" for wheel in package["wheels"]]
+        lines.append(" \\\n    ".join([f"{package['name']}==={package['version']}", *hashes]))
+    return "".join(f"{line}\n" for line in lines)
 
 
 def as_conda_environment(lock: Fingerprint) -> tuple[str, dict[str, str]]:
-    pins, left_out = _pins(lock)
+    pins, left_out = exact_pins(lock)
     channels, specs = conda_specs(lock)
     dependencies = [*specs, *([{"pip": list(pins.values())}] if pins else [])]
     return yaml.safe_dump(
@@ -92,72 +77,7 @@ def as_conda_environment(lock: Fingerprint) -> tuple[str, dict[str, str]]:
     ), left_out
 
 
-def conda_specs(lock: Fingerprint) -> tuple[list[str], list[str]]:
-    """The channels, and each conda package with its exact build."""
-    python = lock.python
-    listed = [(python.channel, f"python={python.version}", python.build.removeprefix("conda "))]
-    listed += [
-        (package.channel, package.conda_name, package.build)
-        for package in lock.packages.values()
-        if package.installer == "conda"
-    ]
-    channels = [
-        checked_word("defaults" if channel == "main" else channel)
-        for channel, _, _ in listed
-        if channel not in ("", "local", "private")
-    ]
-    specs = [
-        "=".join(map(checked_word, [*name.split("="), *filter(None, [build])])) for _, name, build in listed if name
-    ]
-    return list(dict.fromkeys(channels)) or ["conda-forge"], specs
-
-
-def _pins(lock: Fingerprint) -> tuple[dict[str, str], dict[str, str]]:
-    """`===`, because `==2.13.0` also admits 2.13.0+cpu."""
-    pins, left_out = {}, {}
-    for name, package in lock.packages.items():
-        if package.from_source or package.installer in _UNRESTORABLE:
-            left_out[name] = _UNRESTORABLE.get(package.installer, "installed from a repository or a folder")
-        elif package.installer != "conda":
-            pins[name] = f"{checked_word(name)}==={checked_word(package.version)}"
-    return pins, left_out
-
-
-def _resolve(lock: Fingerprint, pins: list[str], index_options: Sequence[str]) -> list[dict[str, Any]]:
-    options = [
-        "--no-deps",
-        "--only-binary=:all:",
-        "--format=pylock.toml",
-        f"--python-version={python_minor(lock)}",
-        *index_options,
-    ]
-    if platform_of(lock) != f"{platform.system()} {platform.machine()}":
-        if platform_of(lock) not in _UV_PLATFORMS:
-            raise InputError(f"a lock for {platform_of(lock)} can only be exported there")
-        options.append(f"--python-platform={_UV_PLATFORMS[platform_of(lock)]}")
-    packages: list[dict[str, Any]] = msgspec.toml.decode(
-        uv("pip", "compile", "-", *options, stdin="\n".join(pins))
-    ).get("packages", [])
-    return packages
-
-
-def _resolve_one(lock: Fingerprint, pin: str, index_options: Sequence[str]) -> dict[str, Any] | str:
-    try:
-        return _resolve(lock, [pin], index_options)[0]
-    except NoSuchRelease:
-        hint = "; name the index of such builds with --extra-index-url or --find-links" if "+" in pin else ""
-        return f"found no wheel of {pin.partition('===')[2]}{hint}"
-
-
-def _entry(resolved: dict[str, Any], package: Package) -> dict[str, Any]:
-    """Of several wheels that would fit, only the one that was locked."""
-    wheels = [
-        {key: without_credentials(wheel[key]) for key in ("url", "path") if key in wheel} | {"hashes": wheel["hashes"]}
-        for wheel in resolved["wheels"]
-    ]
-    tags = [
-        map(str, parse_wheel_filename(unquote(wheel.get("url") or wheel["path"]).rpartition("/")[2])[3])
-        for wheel in wheels
-    ]
-    locked = [wheel for wheel, own in zip(wheels, tags, strict=True) if package.build in own]
-    return {"name": resolved["name"], "version": resolved["version"], "wheels": locked or wheels}
+def _public_wheel(wheel: dict[str, Any], addresses: Addresses) -> dict[str, Any]:
+    address = wheel.get("url") or wheel["path"]
+    key = "path" if local_path(address) else "url"
+    return {"name": wheel["name"], key: addresses.public(address), "hashes": wheel["hashes"]}

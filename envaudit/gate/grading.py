@@ -2,12 +2,15 @@
 
 from msgspec.structs import replace
 
+from ..diagnose.results import first_beyond_limit
 from ..findings import Finding, Severity
-from ..fingerprint import Fingerprint
+from ..fingerprint import Fingerprint, Gap, Result
+from ..fingerprint.names import device_type
 from ..inspector.libraries import AUDITED_PACKAGES
 from .lock import OWN_PACKAGE
 from .policy import Policy
 
+_MOST_GROWTH = 1.5  # a gap is stored to two digits, and rounding moves it a little
 _INSTALLER_TOOLS = {"pip", "setuptools", "wheel", "uv", "conda", "mamba", "micromamba", "pipx", "poetry", OWN_PACKAGE}
 
 
@@ -26,13 +29,43 @@ def graded(finding: Finding, lock: Fingerprint, live: Fingerprint, policy: Polic
             finding, severity=severity, fix="restore it, or lock again to accept it" if severity == "error" else ""
         )
     if finding.code == "modified":
-        is_as_locked = name in lock.files and name in live.files and lock.files[name].digest == live.files[name].digest
+        is_as_locked = _has_the_locked_files(name, lock, live)
         return replace(finding, severity="note" if is_as_locked else by_role(name, lock))
     if finding.code == "shadowed" and finding.severity != "note":
         return replace(finding, severity=by_role(name, lock))
-    if finding.code in ("wrong-result", "unrepeatable", "foreign-library", "numpy-abi", "torch-companion"):
+    if finding.code == "wrong-result":
+        return _graded_wrong_result(finding, lock, live)
+    if finding.code == "unrepeatable" and name in lock.unrepeatable and finding.severity == "warning":
+        return replace(finding, severity="note")
+    if finding.code in ("foreign-library", "numpy-abi", "torch-companion"):
         return replace(finding, severity="error")
     return finding
+
+
+def _has_the_locked_files(name: str, lock: Fingerprint, live: Fingerprint) -> bool:
+    locked, found = lock.files.get(name), live.files.get(name)
+    if locked is None or found is None:
+        return False
+    is_same_outside = locked.outside in ("", found.outside)
+    return locked.digest == found.digest and is_same_outside and found.damaged <= locked.damaged
+
+
+def _graded_wrong_result(finding: Finding, lock: Fingerprint, live: Fingerprint) -> Finding:
+    """Stock torch has bugs on some devices. One that was locked is a warning while it stays the same."""
+    found = _fault(live.results.get(finding.device, {}).get(finding.subject), finding.device)
+    if found is None:
+        return replace(finding, severity="note")  # only the lock has it
+    for device, results in lock.results.items():
+        locked = _fault(results.get(finding.subject), device)
+        if locked and device_type(device) == device_type(finding.device):
+            is_same_fault = (locked.against, locked.part) == (found.against, found.part)
+            if is_same_fault and found.size <= _MOST_GROWTH * locked.size:
+                return replace(finding, severity="warning")
+    return replace(finding, severity="error")
+
+
+def _fault(result: Result | None, device: str) -> Gap | None:
+    return next(iter(first_beyond_limit(result, device)), None) if result else None
 
 
 def by_role(name: str, lock: Fingerprint) -> Severity:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from ..compare.results import ResultComparison, Side
+from ..diagnose.results import first_beyond_limit, is_unrepeatable
 from ..errors import InputError
 from ..fingerprint import FORMAT, Fingerprint, Package, Result, load
 from ..fingerprint.names import device_type, library_of
@@ -38,6 +39,7 @@ def make_lock(live: Fingerprint, previous: Fingerprint | None = None) -> Fingerp
     lock = Fingerprint(
         FORMAT,
         "lock",
+        unrepeatable=_unrepeatable_probes(live),
         system=System(live.system.os, machine=live.system.machine),
         python=replace(live.python, compiler="", environment=""),
         torch_built=live.torch_built,
@@ -46,7 +48,7 @@ def make_lock(live: Fingerprint, previous: Fingerprint | None = None) -> Fingerp
         files={name: files for name, files in live.files.items() if name in packages},
         # Every GPU is checked against the first, so one lock fits machines with any number of them.
         results={
-            device: _stored(results)
+            device: _stored(results, device)
             for device, results in live.results.items()
             if device == _first_of_its_type(device, live)
         },
@@ -60,7 +62,16 @@ def without_devices(lock: Fingerprint, types: Collection[str]) -> Fingerprint:
 
 
 def user_probes(lock: Fingerprint) -> list[str]:
-    return [probe.removeprefix("user.") for probe in lock.results.get("cpu", {}) if probe.startswith("user.")]
+    """Return the user's probes that a lock knows of, each as module:function."""
+    probes = [*lock.results.get("cpu", {}), *lock.unrepeatable]
+    return [probe.removeprefix("user.") for probe in probes if probe.startswith("user.")]
+
+
+def _unrepeatable_probes(live: Fingerprint) -> tuple[str, ...]:
+    probes = set()
+    for device, results in live.results.items():
+        probes |= {probe for probe, result in results.items() if is_unrepeatable(result, device)}
+    return tuple(sorted(probes))
 
 
 def _first_of_its_type(device: str, live: Fingerprint) -> str:
@@ -69,16 +80,19 @@ def _first_of_its_type(device: str, live: Fingerprint) -> str:
 
 def _pinned(package: Package) -> Package:
     installer = "pip" if package.installer in ("uv", "poetry") else package.installer
-    return replace(package, installer=installer, location="", imports_from="", hides=(), modules=(), over_conda="")
+    modules = package.modules[:1] if installer == "editable" else ()  # the one sign that its source is there
+    return replace(package, installer=installer, location="", imports_from="", hides=(), modules=modules, over_conda="")
 
 
-def _stored(results: dict[str, Result]) -> dict[str, Result]:
-    """An exception's type is the behaviour; its text may quote the machine."""
-    return {
-        probe: replace(result, gaps=(), reason=result.reason.partition(":")[0])
-        for probe, result in results.items()
-        if result.status != "unsupported" and not probe.startswith("torch.copy.to_")
-    }
+def _stored(results: dict[str, Result], device: str) -> dict[str, Result]:
+    """Return the results that a lock holds, with a gap only where one is wrong."""
+    stored = {}
+    for probe, result in results.items():
+        if result.status == "unsupported" or probe.startswith("torch.copy.to_") or is_unrepeatable(result, device):
+            continue
+        exception = result.reason.partition(":")[0]  # its type is the behaviour; its text may quote the machine
+        stored[probe] = replace(result, gaps=tuple(first_beyond_limit(result, device)), reason=exception)
+    return stored
 
 
 def _steadied(lock: Fingerprint, previous: Fingerprint) -> dict[str, dict[str, Result]]:
@@ -88,12 +102,13 @@ def _steadied(lock: Fingerprint, previous: Fingerprint) -> dict[str, dict[str, R
     results = dict(previous.results)
     for device, new in lock.results.items():
         old = previous.results.get(device, {})
-        kept = {
-            probe: result
-            for probe, result in old.items()
-            if (probe in new and (device, probe) not in drifted)
-            or _is_left_to_the_machine(probe, result, lock, previous)
-        }
+        kept = {}
+        for probe, result in old.items():
+            if probe in lock.unrepeatable or (probe in new and result.gaps != new[probe].gaps):
+                continue
+            still_holds = probe in new and (device, probe) not in drifted
+            if still_holds or _is_left_to_the_machine(probe, result, lock, previous):
+                kept[probe] = result
         results[device] = new | kept
     return results
 

@@ -1,10 +1,10 @@
 """envaudit.yaml: what the gate lets through. Validation is strict, because a misspelt rule is a rule that is off."""
 
 import datetime
-import os
 import re
 from collections.abc import Collection
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
 import msgspec
@@ -13,10 +13,11 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..codes import CODES
+from ..compare.results import default_limit
 from ..errors import InputError
 from ..findings import SEVERITIES, Severity
 from ..fingerprint.text import FilePath, read_text
-from . import POLICY_FILE
+from . import default_policy_file
 from .plain_yaml import parse_plain
 
 LARGEST_MIB = 1
@@ -50,7 +51,15 @@ def load_policy(path: FilePath) -> Policy:
 
 def policy_at(path: FilePath | None) -> Policy:
     """A policy that was named must exist; the default one need not."""
-    return load_policy(path or POLICY_FILE) if path or os.path.exists(POLICY_FILE) else Policy()
+    path = path or default_policy_file()
+    return load_policy(path) if path else Policy()
+
+
+def limit_under(policy: Policy, probe: str, dtype: str, *devices: str) -> float:
+    """Return the gap up to which two results of a probe count as the same."""
+    globs = (glob for glob in policy.tolerances if glob not in DTYPES and fnmatchcase(probe.lower(), glob))
+    limit = policy.tolerances.get(next(globs, dtype))
+    return default_limit(probe, dtype, *devices) if limit is None else limit
 
 
 def _validated(document: Any) -> Policy:

@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
+from ..diagnose.installation import source_is_gone
+from ..diagnose.results import is_unrepeatable
 from ..findings import Finding
 from ..fingerprint import Fingerprint
 from ..fingerprint.names import device_type, library_of, public
 from .grading import by_role, version_of
+from .lock import user_probes
 from .policy import Policy
 
 
@@ -29,6 +33,26 @@ def unverifiable_files(lock: Fingerprint, live: Fingerprint) -> Iterator[Finding
             yield Finding("modified", by_role(name, lock), name, message, fix=f"reinstall {name}")
 
 
+def lost_sources(lock: Fingerprint, live: Fingerprint) -> Iterator[Finding]:
+    """Yield a finding for each editable install that no longer provides the module that it was locked with."""
+    for name, locked in lock.packages.items():
+        found = live.packages.get(name)
+        if found is None or found.installer != "editable" or found.source_is_gone:
+            continue  # other findings cover these
+        if locked.modules and locked.modules[0] not in found.modules:
+            yield replace(source_is_gone(name), severity=by_role(name, lock))
+
+
+def left_out_of_the_lock(lock: Fingerprint, live: Fingerprint) -> Iterator[Finding]:
+    """Yield a finding for each of the user's probes that the lock cannot judge, as it did not repeat."""
+    for probe in lock.unrepeatable:
+        result = live.results.get("cpu", {}).get(probe)
+        if result and result.kind == "user":
+            message = "the lock leaves it out, as it gave other results from run to run"
+            fix = "seed it, or sort what it returns; then lock again"
+            yield Finding("unrepeatable", "warning", probe, message, result.call, device="cpu", fix=fix)
+
+
 def lost_devices(lock: Fingerprint, live: Fingerprint, policy: Policy, devices: Sequence[str]) -> Iterator[Finding]:
     present = {*live.results, *map(device_type, live.results)}
     for device in sorted({*map(device_type, lock.results), *policy.devices, *devices} - present - {"cpu"}):
@@ -38,13 +62,16 @@ def lost_devices(lock: Fingerprint, live: Fingerprint, policy: Policy, devices: 
             yield Finding("lost-device", "error", device, message, impact="breakdown", fix=fix)
 
 
-def unmeasured_parts(lock: Fingerprint, live: Fingerprint) -> Iterator[Finding]:
+def unmeasured_parts(lock: Fingerprint, live: Fingerprint, policy: Policy) -> Iterator[Finding]:
     if live.depth not in ("deep", "lock"):
         fix = "take the snapshot with --deep"
         yield Finding("not-measured", "warning", "files", "installed files were not verified", fix=fix)
     for library, count in Counter(map(library_of, _unmeasured_probes(lock, live))).items():
         message = f"{count} of its locked results could not be measured"
         yield Finding("not-measured", "warning", lock.package_of(library), message)
+    for name in sorted(set(policy.probes) - set(user_probes(lock))):
+        message = "the policy lists this probe, and the lock has no result to compare it with"
+        yield Finding("not-measured", "warning", f"user.{name}", message, fix="run `envaudit lock` again")
 
 
 def _unmeasured_probes(lock: Fingerprint, live: Fingerprint) -> Iterator[str]:
@@ -54,3 +81,5 @@ def _unmeasured_probes(lock: Fingerprint, live: Fingerprint) -> Iterator[str]:
             found = results.get(probe)
             if found is None or found.broke or (found.status == "unsupported" and stored.kind != "unspecified"):
                 yield probe
+            elif found.kind == "user" and is_unrepeatable(found, device):
+                yield probe  # the user relies on it, so it cannot just stop counting

@@ -1,20 +1,25 @@
 """Judges a fingerprint against a lock and a policy. Pure functions."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 
 from msgspec.structs import replace
 
 from ..compare.pair import diff_pair
-from ..compare.results import default_limit
 from ..findings import Finding, Report, Verdict, ranked
 from ..fingerprint import Fingerprint
 from ..fingerprint.names import device_type
 from .grading import graded, with_severity_from
 from .lock import OWN_PACKAGE, lock_there_instead, platform_of
-from .policy import DTYPES, Policy
-from .shortfalls import lost_devices, out_of_range, unmeasured_parts, unverifiable_files
+from .policy import Policy, limit_under
+from .shortfalls import (
+    left_out_of_the_lock,
+    lost_devices,
+    lost_sources,
+    out_of_range,
+    unmeasured_parts,
+    unverifiable_files,
+)
 from .waivers import with_waivers
 
 _NAMES = ("the lock", "this environment")
@@ -31,14 +36,16 @@ def judge(
         return unmeasured(name, live.failure)
     left_out = [device for device in lock.results if devices and device_type(device) not in ("cpu", *devices)]
     lock, live = (_restricted(side, devices) for side in (lock, live))
-    report = diff_pair(lock, live, _NAMES, partial(_limit, policy))
+    report = diff_pair(lock, live, _NAMES, partial(limit_under, policy))
     findings = [
         *(graded(finding, lock, live, policy) for finding in report.findings if _concerns_the_gate(finding)),
         *lost_devices(lock, live, policy, devices),
         *out_of_range(lock, live, policy),
         *unverifiable_files(lock, live),
+        *lost_sources(lock, live),
+        *left_out_of_the_lock(lock, live),
     ]
-    lacking = list(unmeasured_parts(lock, live))
+    lacking = list(unmeasured_parts(lock, live, policy))
     adjusted = (with_severity_from(policy, finding) for finding in findings)
     findings = [*with_waivers(adjusted, live, policy.waivers), *lacking]
     findings += [
@@ -61,12 +68,6 @@ def _restricted(fingerprint: Fingerprint, devices: Sequence[str]) -> Fingerprint
         device: results for device, results in fingerprint.results.items() if device_type(device) in ("cpu", *devices)
     }
     return replace(fingerprint, results=results, nvidia=fingerprint.nvidia if "cuda" in devices else None)
-
-
-def _limit(policy: Policy, probe: str, dtype: str, *devices: str) -> float:
-    globs = (glob for glob in policy.tolerances if glob not in DTYPES and fnmatchcase(probe.lower(), glob))
-    limit = policy.tolerances.get(next(globs, dtype))
-    return default_limit(probe, dtype, *devices) if limit is None else limit
 
 
 def _concerns_the_gate(finding: Finding) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, Iterator
 from .distance import FAR, relative_gap
 from .parts import Part, split
 from .privacy import describe
-from .probe import Probe, Setup
+from .probe import REPEAT, Probe, Setup
 from .summary import blind, summarise, thumbnail
 
 # The ways in which libraries say "not here": that is an absent function, not another result.
@@ -28,7 +28,8 @@ _READS_AN_IMAGE = re.compile(r"\w+\.(?:imread|open|imdecode)\.")
 _ABSENT_ATTRIBUTE = re.compile(r"(?!'NoneType').*has no attribute")
 
 
-def run(probe: Probe, setup: Setup) -> dict[str, Any]:
+def run(probe: Probe, setup: Setup, repeats: int = 0) -> dict[str, Any]:
+    """Return the fields of a probe's result. It runs `repeats` more times, to see whether it varies."""
     try:
         parts = split(setup.evaluate(probe.run))
     except BaseException as error:  # Rust's panics are not Exceptions
@@ -44,7 +45,22 @@ def run(probe: Probe, setup: Setup) -> dict[str, Any]:
             _exit_if_cuda_is_poisoned(error)
             continue
         result.setdefault("gaps", []).extend([against, *gap] for gap in _record_gaps(parts, expected))
+    variation = _variation(probe, setup, parts, max(repeats, probe.repeats))
+    if variation:
+        result.setdefault("gaps", []).append([REPEAT, *variation])
     return result
+
+
+def _variation(probe: Probe, setup: Setup, first: dict[str, Part], repeats: int) -> tuple[str, str, float] | None:
+    """Return the part that moved most in that many more runs, with its dtype and its gap."""
+    gaps: list[tuple[str, str, float]] = []
+    for _ in range(repeats):
+        try:
+            gaps += _record_gaps(first, split(setup.evaluate(probe.run)))
+        except Exception as error:
+            _exit_if_cuda_is_poisoned(error)
+            return "", "", FAR
+    return max(gaps, key=lambda gap: gap[2], default=None)
 
 
 def run_user_probe(name: str) -> dict[str, Any]:
@@ -83,7 +99,8 @@ def _gap(part: Part, other: Part | None) -> float:
 def _is_unsupported(error: BaseException) -> bool:
     if isinstance(error, AttributeError):
         return bool(_ABSENT_ATTRIBUTE.match(str(error)))
-    return isinstance(error, (ImportError, NotImplementedError)) or bool(_UNSUPPORTED.search(describe(error)))
+    first_line = str(error).strip().partition("\n")[0]
+    return isinstance(error, (ImportError, NotImplementedError)) or bool(_UNSUPPORTED.search(first_line))
 
 
 def _exit_if_cuda_is_poisoned(error: BaseException) -> None:

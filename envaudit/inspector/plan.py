@@ -26,6 +26,7 @@ class Request(NamedTuple):
     user_probes: Sequence[str]
     families: Sequence[str]  # the modules of `probes/`
     facts: bool
+    repeats: int  # how often each probe runs again, to see whether it agrees with itself
 
     @property
     def slow_timeout(self) -> float:
@@ -55,7 +56,10 @@ class Job(NamedTuple):
 
 def matches(probe: str, globs: Sequence[str]) -> bool:
     """No globs match everything, and the start of an id matches all under it."""
-    return not globs or any(fnmatchcase(probe, glob) or probe.startswith(glob + ".") for glob in globs)
+    if not globs or probe in globs:
+        return True
+    patterns = (glob for glob in globs if "*" in glob or "?" in glob or "[" in glob)
+    return any(probe.startswith(glob + ".") for glob in globs) or any(fnmatchcase(probe, glob) for glob in patterns)
 
 
 def step_key(path: Sequence[str]) -> str:

@@ -6,14 +6,27 @@ import os
 import re
 import site
 import sys
+from contextlib import suppress
 from functools import lru_cache
 
+NAME = "<name>"
+_TELLING_LENGTH = 5  # a shorter name occurs inside other words by chance
+_LONGEST_READ, _LONGEST_KEPT = 2000, 240
 SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|KEY|AUTH|CRED|COOKIE|SESSION", re.IGNORECASE)
 _URL = re.compile(r"\b[a-z][a-z0-9+]*://\S+", re.IGNORECASE)
-_PATH = re.compile(r"""(?<![\w.>])(?:[A-Za-z]:|~|\\)?[/\\](?:[^/\\'":,()\n]+[/\\])+[^\s/\\'":,()]*""")
 _OPAQUE = re.compile(
-    r"GPU-[\w-]+|MIG-[\w/-]+|0x[0-9a-fA-F]{6,}|\b(?=[A-Za-z_-]*\d)(?!_Z)[\w-]{24,}|\b\d+(?:\.\d+){3}:\d+"
+    r"GPU-[\w-]+|MIG-[\w/-]+|0x[0-9a-fA-F]{6,}|\b(?=[A-Za-z_-]*\d)(?!_Z)[\w-]{24,}"
+    r"|[^\s@]+@[^\s@]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?|(?<![\w:])(?=\S*\d)(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b"
 )
+_SEPARATOR = re.compile(r"(?<!\bI)/(?=\S)|\\(?=\S)")  # but not that of I/O, or of a division
+_LIBRARY_FILE = re.compile(r"[\w.+-]+\.(?:so(?:\.\d+)*|dylib|dll|pyd)\b", re.ASCII)
+# A folder's name may hold anything, so nothing tells where a path ends. Only these are kept from there on.
+_SAFE_AFTER_A_PATH = re.compile(
+    rf"(?<=[/\\]){_LIBRARY_FILE.pattern}(?![^:]*[/\\])|undefined symbol: \w+|version .\w+_[\d.]+. not found"
+    r"|cannot open shared object file|No such file or directory|Permission denied|Symbol not found: \w+"
+    r"|invalid ELF header|wrong ELF class|file too short|incompatible architecture|out of memory"
+)
+_USUAL_FOLDERS = ("site-packages", "dist-packages", "src", "lib")
 _SYSTEM_FOLDERS = (
     "/usr/lib",
     "/usr/lib64",
@@ -32,29 +45,51 @@ def place(path: str) -> str:
     path = os.path.realpath(path)
     for root, label in _roots():
         if os.path.normcase(path + os.sep).startswith(os.path.normcase(root + os.sep)):
-            return encodable(label + path[len(root) :].replace(os.sep, "/"))
-    return _anonymous("<elsewhere>/" + os.path.basename(path))
+            inside = path[len(root) :].replace(os.sep, "/")
+            is_anyones = label in ("<PYTHONPATH>", "<LD_LIBRARY_PATH>")
+            return label + (anonymous(inside) if is_anyones else encodable(inside))
+    name = os.path.basename(path)
+    if name in _USUAL_FOLDERS or _LIBRARY_FILE.fullmatch(name):
+        return f"<elsewhere>/{anonymous(name)}"
+    return "<elsewhere>"
 
 
 def scrub(text: str) -> str:
-    """For free text, such as an error message."""
+    """Return free text, such as an error message, without secrets, addresses, paths and names."""
     for name, value in os.environ.items():
         if SECRET_NAME.search(name) and len(value) >= 6:
             text = text.replace(value, "<secret>")
-    text = _URL.sub("<url>", text)
-    text = _PATH.sub(lambda match: "<path>/" + re.split(r"[/\\]", match.group())[-1], text)
-    return _anonymous(_OPAQUE.sub("<id>", text))[:240]
+    text = _without_paths(_URL.sub("<url>", text[:_LONGEST_READ]))
+    return anonymous(_OPAQUE.sub("<id>", text))[:_LONGEST_KEPT]
 
 
 def describe(error: BaseException) -> str:
+    """Return an exception's type, which results are compared by, and its first line, scrubbed."""
     first_line = str(error).strip().partition("\n")[0]
-    return scrub(f"{type(error).__name__}: {first_line}")
+    return f"{type(error).__name__}: {scrub(first_line)}"[:_LONGEST_KEPT]
 
 
-def _anonymous(text: str) -> str:
+def anonymous(text: str) -> str:
+    """Return the text with <name> for this user's and this machine's names."""
     for name in _identities():
-        text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", "<name>", text, flags=re.IGNORECASE)
+        pattern = re.escape(name)
+        if len(name) < _TELLING_LENGTH:
+            pattern = f"(?<![A-Za-z]){pattern}(?![A-Za-z])"
+        text = re.sub(pattern, NAME, text, flags=re.IGNORECASE)
     return encodable(text)
+
+
+def _without_paths(text: str) -> str:
+    separator = _SEPARATOR.search(text)
+    if separator is None:
+        return text
+    before = re.sub(r"(?:\b[A-Za-z]:|~)$", "", text[: separator.start()])  # a drive is part of the path
+    # A relative path begins with a folder, whose name may be several words: as far back as a quote or a colon.
+    if before[-1:] not in ("", " ", "'", '"', "("):
+        opening = re.search(r"""(?<!\w)['"]""", before)
+        before = before[: opening.start()] if opening else before[: before.rfind(": ") + 1] + " "
+    safe = _SAFE_AFTER_A_PATH.findall(text[separator.start() :])
+    return ": ".join([before.rstrip("'\"(") + "<path>", *safe]).strip()
 
 
 def encodable(text: str) -> str:
@@ -65,6 +100,11 @@ def encodable(text: str) -> str:
 def _identities() -> list[str]:
     host = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
     users = [os.environ.get(name, "") for name in ("USER", "LOGNAME", "USERNAME")]
+    if sys.platform != "win32":
+        import pwd
+
+        with suppress(KeyError):  # a container may run as a number with no name
+            users.append(pwd.getpwuid(os.getuid()).pw_name)
     names = {
         host,
         host.partition(".")[0],

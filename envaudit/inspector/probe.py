@@ -40,6 +40,7 @@ class Probe(NamedTuple):
     kind: str = ""  # see `fingerprint.Kind`
     checks: Mapping[str, Run] = {}  # what the result should equal within rounding, each under a description
     witness: str = ""  # a probe that takes the same input through the library underneath
+    repeats: int = 0  # how often it always runs again, where some release is known to disagree with itself
 
     def header(self) -> dict[str, str]:
         fields = {"call": self.call, "kind": self.kind, "witness": self.witness}

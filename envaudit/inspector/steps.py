@@ -137,11 +137,16 @@ class Steps:
 
             use_strict_settings(threaded=getattr(module, "THREADED", False))
 
+        # torch's tables already ask for a second run of most rows.
+        repeats = 0 if self.job.library == "torch" and not self.request.only else self.request.repeats
+
         def run(probe: Probe) -> dict[str, Any]:
             if device != CPU:
                 finish_torch_import()
-            result = measure.run(probe, setup)
-            return measure.run(probe, setup) if may_lack_an_import(result) and finish_torch_import() else result
+            result = measure.run(probe, setup, repeats)
+            return (
+                measure.run(probe, setup, repeats) if may_lack_an_import(result) and finish_torch_import() else result
+            )
 
         peers = [other for other in self.accelerators or () if device not in (other, CPU)]
         lane, lanes = self.job.share

@@ -13,6 +13,24 @@ from .files import list_folder, read_bytes
 _METADATA_END = re.compile(rb'-info(?=(?:/METADATA|/PKG-INFO)?")')
 _CHANNEL = re.compile(rb'"channel":\s*"([^"]*)"')
 _SUBDIR = re.compile(r"/(?:noarch|(?:linux|osx|win)-\w+)/?$")
+# These say nothing of a user or a host, even one that is called conda, pytorch or nvidia.
+_PUBLIC_CHANNELS = {
+    "anaconda",
+    "bioconda",
+    "conda-forge",
+    "defaults",
+    "fastai",
+    "huggingface",
+    "intel",
+    "main",
+    "nvidia",
+    "pyg",
+    "pytorch",
+    "pytorch-nightly",
+    "r",
+    "rapidsai",
+    "xformers",
+}
 
 
 class CondaPackage(NamedTuple):
@@ -56,4 +74,7 @@ def channel_name(address: str) -> str:
     if address.startswith(("file:", "/")):
         return "local"
     path = re.sub(r"^\w+://[^/]*|/t/[^/]+|/label/[^/]+|[?#].*", "", address)
-    return scrub(_SUBDIR.sub("", path).rstrip("/").rpartition("/")[2]) or ("private" if address else "")
+    name = _SUBDIR.sub("", path).rstrip("/").rpartition("/")[2]
+    if name in _PUBLIC_CHANNELS or not address:
+        return name
+    return name if name and scrub(name) == name else "private"

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sys
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,6 +36,18 @@ class Distribution(NamedTuple):
         named = self.read("INSTALLER").strip().lower()
         return named in ("debian", "dpkg", "rpm") or (not named and self.folder.startswith(("/usr/lib", "/System")))
 
+    @property
+    def source_folder(self) -> str:
+        """The project's folder, for an editable install that names it."""
+        if not self.is_editable:
+            return ""
+        from urllib.parse import unquote, urlsplit
+
+        with suppress(ValueError, KeyError):
+            path = unquote(urlsplit(json.loads(self.read("direct_url.json"))["url"]).path)
+            return os.path.realpath(path.lstrip("/") if re.match("/[A-Za-z]:", path) else path)
+        return ""
+
     def read(self, file: str) -> str:
         return read_text(self.metadata, file)
 
@@ -53,7 +67,23 @@ def find_all() -> dict[str, list[Distribution]]:
                 distribution = _read(os.path.join(folder, entry))
                 if distribution:
                     found.setdefault(distribution.name, []).append(distribution)
-    return found
+    return {name: _without_leftovers(copies) for name, copies in found.items()}
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return bool(folder) and (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def _without_leftovers(copies: list[Distribution]) -> list[Distribution]:
+    """Making an editable install leaves an .egg-info in the project, which is no second copy of it."""
+    if len(copies) == 1:
+        return copies
+    projects = [copy.source_folder for copy in copies]
+    return [
+        copy
+        for copy in copies
+        if not (copy.metadata.endswith(".egg-info") and any(is_inside(copy.folder, project) for project in projects))
+    ]
 
 
 def _read(metadata: str) -> Distribution | None:

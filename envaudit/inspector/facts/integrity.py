@@ -7,31 +7,50 @@ import hashlib
 import json
 import os
 import re
+import site
 import sys
 import sysconfig
 from base64 import urlsafe_b64decode
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache, partial
+from importlib.machinery import EXTENSION_SUFFIXES
 from typing import Iterator, NamedTuple
 
 from ..privacy import encodable
 from . import conda
 from .distributions import Distribution, find_all, normalise
-from .files import read_text
+from .files import list_folder, read_text
 
 _EXAMPLES = 5
-_CODE = (".py", ".so", ".pyd", ".dll", ".dylib")
 # Headers, bytecode and static archives are no part of what runs, and installers each write their own metadata.
 _IGNORED = (".h", ".hpp", ".cuh", ".pyc", ".a")
 _IGNORED_FOLDERS = re.compile(r"\.dist-info/|\.egg-info/|/__pycache__/")
 # The format asks for base64, and some tools write hex.
 _RECORDED_HASH = re.compile(r"sha256=(?:(?P<base64>[\w+/-]{43})=*|(?P<hex>[0-9a-f]{64}))", re.ASCII)
+# Images are often stripped of tests and documents, which nothing reads.
+_MAY_BE_STRIPPED = re.compile(
+    r"/tests/|(?:^|/)share/(?:man|doc|info)/|^(?:man|docs?)/|\.(?:md|rst|js\.map)$"
+    r"|(?:^|/)(?:LICEN[CS]E|COPYING|NOTICE|AUTHORS|README|CHANGE(?:S|LOG))(?:\.txt)?$"
+)
+_COMMAND = re.compile(r"^([\w.-]+?)[\d.]* *=", re.MULTILINE)  # without the version of pip3.11
+_SCRIPT_FOLDERS = ("bin/", "Scripts/")
 
 
 class Recorded(NamedTuple):
     location: str
-    sha256: bytes
+    sha256: bytes  # empty where only its presence can be checked
     as_shipped: bytes  # differs where conda wrote the environment's path into the file
     path: str  # as the installer lists it
+
+    @property
+    def name(self) -> str:
+        """Its path from site-packages or, for a file outside that, from the top of the environment."""
+        return re.sub(r"^(?:\.\./)+", "", self.path.rpartition("site-packages/")[2])
+
+    @property
+    def is_outside(self) -> bool:
+        return self.path.startswith("../")
 
 
 def files() -> dict[str, dict[str, object]]:
@@ -44,17 +63,38 @@ def files() -> dict[str, dict[str, object]]:
         if not (is_duplicate or first.is_editable or is_patched):
             recorded[name] = list(_wheel_files(first)) or recorded.get(name, [])
     recorded = {name: listed for name, listed in recorded.items() if listed}
+    installed = {file.location for listed in recorded.values() for file in listed}
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return dict(zip(recorded, pool.map(_verify, recorded.values())))
+        return dict(zip(recorded, pool.map(partial(_verify, installed=installed), recorded.values())))
 
 
 def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
+    # `pip install --target` moves the files that belong outside, and still lists where they were.
+    sites = [*getattr(site, "getsitepackages", list)(), site.getusersitepackages()]
+    has_a_prefix = distribution.folder in map(os.path.realpath, sites)
+    commands = set(_COMMAND.findall(distribution.read("entry_points.txt")))
     for path, recorded, _ in (row for row in csv.reader(distribution.read("RECORD").splitlines()) if len(row) == 3):
-        is_script = path.startswith(("..", "bin/"))  # which holds the interpreter's path
         match = _RECORDED_HASH.fullmatch(recorded)
-        if match and not is_script and _matters(path):
-            sha256 = bytes.fromhex(match["hex"]) if match["hex"] else urlsafe_b64decode(match["base64"] + "=")
-            yield Recorded(os.path.join(distribution.folder, path), sha256, sha256, path)
+        if not match or not _matters(path) or path.startswith("bin/"):
+            continue
+        sha256 = bytes.fromhex(match["hex"]) if match["hex"] else urlsafe_b64decode(match["base64"] + "=")
+        file = Recorded(os.path.join(distribution.folder, path), sha256, sha256, path)
+        if not file.is_outside or (
+            has_a_prefix and not _is_script(file, commands) and not _MAY_BE_STRIPPED.search(file.name)
+        ):
+            yield file
+
+
+def _is_script(file: Recorded, commands: set[str]) -> bool:
+    """Return whether an installer wrote the interpreter's path into the file."""
+    if not file.name.startswith(_SCRIPT_FOLDERS):
+        return False
+    command = re.sub(r"[\d.]*(?:\.exe)?$", "", os.path.basename(file.name))
+    if command in commands or file.name.endswith(".py"):
+        return True
+    with suppress(OSError), open(file.location, "rb") as stream:
+        return stream.read(2) == b"#!"
+    return False
 
 
 def _conda_packages() -> Iterator[tuple[str, list[Recorded]]]:
@@ -70,27 +110,66 @@ def _conda_files(package: conda.CondaPackage) -> Iterator[Recorded]:
     for entry in json.loads(read_text(package.record) or "{}").get("paths_data", {}).get("paths", []):
         path, shipped = entry["_path"], entry.get("sha256")
         installed = entry.get("sha256_in_prefix") or (None if entry.get("prefix_placeholder") else shipped)
-        is_plain = entry.get("path_type") == "hardlink" and "python-scripts/" not in path
-        if shipped and installed and is_plain and _matters(path):
-            root = above_site if path.startswith("site-packages/") else sys.prefix
-            yield Recorded(os.path.join(root, path), bytes.fromhex(installed), bytes.fromhex(shipped), path)
+        if "python-scripts/" in path or not _matters(path):
+            continue
+        location = os.path.join(above_site if path.startswith("site-packages/") else sys.prefix, path)
+        if entry.get("path_type") == "hardlink" and shipped and installed:
+            yield Recorded(location, bytes.fromhex(installed), bytes.fromhex(shipped), path)
+        elif entry.get("path_type") in ("hardlink", "softlink"):
+            yield Recorded(location, b"", b"", path)
 
 
 def _matters(path: str) -> bool:
     return not path.endswith(_IGNORED) and not _IGNORED_FOLDERS.search(path)
 
 
-def _verify(listed: list[Recorded]) -> dict[str, object]:
-    contents, faults = [], []
+def _verify(listed: list[Recorded], installed: set[str]) -> dict[str, object]:
+    """Return the fields of `fingerprint.Files` for one package. `installed` holds every package's files."""
+    inside: list[bytes] = []
+    outside: list[bytes] = []
+    faults = []
     for file in listed:
-        name, found = file.path.rpartition("site-packages/")[2], _sha256(file.location)
-        # Images are often stripped of tests, docs and data that nothing reads.
-        is_spare = not found and ("/tests/" in name or not (name.endswith(_CODE) or ".so." in name))
-        is_intact = found == file.sha256 or is_spare
-        contents.append(name.encode(errors="replace") + (file.as_shipped if is_intact else found))
-        faults += [] if is_intact else [f"{encodable(name)} is {'edited' if found else 'missing'}"]
-    digest = hashlib.sha256(b"".join(sorted(contents))).hexdigest()[:32]
-    return {"digest": digest, "damaged": len(faults), "examples": faults[:_EXAMPLES]}
+        found = _sha256(file.location) if file.sha256 else b""
+        is_missing = not found if file.sha256 else not os.path.lexists(file.location)
+        is_intact = bool(_MAY_BE_STRIPPED.search(file.name)) if is_missing else found == file.sha256
+        if not is_intact:
+            faults.append(f"{encodable(file.name)} is {'missing' if is_missing else 'edited'}")
+        if file.sha256:
+            content = file.name.encode(errors="replace") + (file.as_shipped if is_intact else found)
+            (outside if file.is_outside else inside).append(content)
+    return {
+        "digest": _digest(inside),
+        "outside": _digest(outside) if outside else "",
+        "damaged": len(faults),
+        "examples": faults[:_EXAMPLES],
+        "hidden_by": [encodable(stray) for stray in _strays_that_hide(listed, installed)][:_EXAMPLES],
+    }
+
+
+def _digest(contents: list[bytes]) -> str:
+    return hashlib.sha256(b"".join(sorted(contents))).hexdigest()[:32]
+
+
+def _strays_that_hide(listed: list[Recorded], installed: set[str]) -> Iterator[str]:
+    """Yield the files that no package installed, and that Python imports in place of a listed module."""
+    for file in listed:
+        folder, name = os.path.split(file.location)
+        module = name.partition(".")[0]
+        if name[len(module) :] not in (".py", *EXTENSION_SUFFIXES):
+            continue
+        entries = _entries(folder)
+        rivals = [f"{module}/__init__.py"] if module in entries else []
+        if name.endswith(".py"):
+            rivals += [module + suffix for suffix in EXTENSION_SUFFIXES if module + suffix in entries]
+        for rival in rivals:
+            location = os.path.join(folder, rival)
+            if location not in installed and os.path.isfile(location):
+                yield file.name[: -len(name)] + rival
+
+
+@lru_cache(maxsize=None)
+def _entries(folder: str) -> frozenset[str]:
+    return frozenset(list_folder(folder))
 
 
 def _sha256(path: str) -> bytes:

@@ -6,13 +6,11 @@ import os
 import re
 import sys
 from hashlib import blake2b
-from importlib.machinery import PathFinder
-from importlib.util import find_spec
 from typing import Any
 
 from ..libraries import AUDITED_PACKAGES, LIBRARIES
 from ..privacy import place
-from . import conda
+from . import conda, origins
 from .distributions import Distribution, find_all, normalise
 from .files import list_folder
 
@@ -50,13 +48,13 @@ def _describe(copies: list[Distribution], conda_record: dict[str, Any], conda_fo
         "build": " ".join(sorted(re.findall(r"^Tag: *(\S+)", first.read("WHEEL"), re.MULTILINE))[:1]),
         "location": location,
         "modules": modules if modules != [first.name.replace("-", "_")] else [],
-        "imports_from": _imports_from(first, modules, installer),
         "hides": [
             [copy.version, place(copy.folder)]
             for copy in copies
             if copy.version != first.version or copy.folder != first.folder
         ],
     }
+    record.update(_editable_whereabouts(first, modules) if installer == "editable" else _whereabouts(first, modules))
     if first.name in ("torchvision", "torchaudio"):
         record["torch_pin"] = "".join(
             re.findall(r"^Requires-Dist: torch ?\(?==([\w.+]+)", first.read("METADATA"), re.MULTILINE)[:1]
@@ -101,19 +99,20 @@ def _modules(distribution: Distribution) -> list[str]:
     return [own] if own in public else public[:4]
 
 
-def _imports_from(distribution: Distribution, modules: list[str], installer: str) -> str:
-    """The folder from which its main module would be imported, if that is not the metadata's folder."""
-    if not modules:
-        return ""
-    # Only an editable install needs the finders that packages add, and those may run anything.
-    spec = (
-        find_spec(modules[0])
-        if installer == "editable" and modules[0] not in sys.modules
-        else PathFinder.find_spec(modules[0])
-    )
-    if not spec or not spec.origin or not spec.has_location:
-        return ""
-    folder = os.path.dirname(spec.origin)
-    folder = os.path.realpath(os.path.dirname(folder) if spec.submodule_search_locations else folder)
-    is_backport = "os.py" in list_folder(folder) if folder != distribution.folder else False
-    return "" if folder == distribution.folder or is_backport else place(folder)
+def _whereabouts(distribution: Distribution, modules: list[str]) -> dict[str, Any]:
+    """Return the fields that say where an installed package's code really comes from."""
+    folder = origins.intruder(distribution, modules)
+    return {"imports_from": folder and place(folder)}
+
+
+def _editable_whereabouts(distribution: Distribution, modules: list[str]) -> dict[str, Any]:
+    """Return the fields that say which modules an editable install provides, and from where."""
+    found, project = origins.editable_modules(distribution, modules), distribution.source_folder
+    project_is_gone = bool(project) and not os.path.isdir(project)
+    fields: dict[str, Any] = {"modules": list(found), "source_is_gone": project_is_gone or bool(modules and not found)}
+    folder = next(iter(found.values()), distribution.folder)
+    if folder != distribution.folder:
+        fields["imports_from"] = place(folder)
+    if project and origins.is_on_pythonpath(folder, apart_from=project):
+        fields["hides"] = [[distribution.version, place(distribution.folder)]]
+    return fields

@@ -56,8 +56,9 @@ morphology          cv2.morphologyEx(grey, cv2.MORPH_OPEN, cv2.getStructuringEle
 distancetransform   cv2.distanceTransform(mask, cv2.DIST_L2, 3)
 """
 SHAPES = (
-    rows("boundingRect contourArea convexHull minEnclosingCircle fitEllipse", "cv2.{}(polygon)")
+    rows("boundingRect contourArea convexHull minEnclosingCircle", "cv2.{}(polygon)")
     + """
+fitellipse          cv2.setRNGSeed(0); cv2.fitEllipse(polygon)
 minarearect         cv2.minAreaRect(polygon), cv2.boxPoints(cv2.minAreaRect(polygon))
 minarearect_upright cv2.minAreaRect(np.array([[0, 0], [6, 0], [6, 2], [0, 2]], "float32"))
 approxpolydp        cv2.approxPolyDP(polygon, 2, True), cv2.arcLength(polygon, True)

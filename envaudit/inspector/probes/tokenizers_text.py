@@ -46,7 +46,7 @@ word_offsets    loaded(by_letter, pre_tokenizer=bytelevel, post_processor=$proce
 
 
 def probes(target: Target) -> Iterator[Probe]:
-    return table(
+    found = table(
         "tokenizers",
         CALLS,
         model=each("bpe wordpiece unigram"),
@@ -60,3 +60,6 @@ def probes(target: Target) -> Iterator[Probe]:
         },
         decoder={**each("metaspace bytelevel"), "wordpiece": '{"type": "WordPiece", "prefix": "##", "cleanup": True}'},
     )
+    for probe in found:
+        # tokenizers 1.0 picks at random, each time that it loads, between two pieces for one byte.
+        yield probe._replace(repeats=8) if probe.id == "tokenizers.pre_tokenize.bytelevel" else probe

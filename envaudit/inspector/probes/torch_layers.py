@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterator
 
-from ..probe import FLOAT64, Probe, Target, each, rows, table
-from .grid import NARROW_FIRST, TORCH_SETUP, agreeing, expanded, in_dtypes, sweep
+from ..probe import FLOAT64, REPEAT, Probe, Target, each, rows, table
+from .grid import LAYOUTS, NARROW_FIRST, TORCH_SETUP, agreeing, expanded, in_dtypes, sweep
 
 SETUP = (
     TORCH_SETUP
@@ -146,7 +146,13 @@ attention_padded    inferred(nn.MultiheadAttention(8, 2, batch_first=True), toke
 # In the 16-bit dtypes, coordinates are too coarse for the result to mean anything.
 SAMPLING = """
 grid_sample         F.grid_sample(picture, grid, mode="$smooth", padding_mode="$outside")
+"""
+# Each device may round a pixel its own way, so against float64 it is held to one grey level.
+IN_UINT8 = """
 uint8               F.interpolate((picture.detach() * 127 + 128).byte(), (3, 9), mode="bilinear", antialias=$antialias)
+"""
+UINT8_IS_CLOSE = """
+uint8_levels        pixels = make.integers(256, 1, 2, 5, 7).byte(); small, exact = [F.interpolate(x, (3, 9), mode="bilinear", antialias=$antialias) for x in (pixels, pixels.cpu().double())]; ((small.cpu() - exact).abs() <= 1).all()
 """
 LOSSES = (
     rows(
@@ -227,9 +233,8 @@ def probes(target: Target) -> Iterator[Probe]:
     yield from sweep(
         table("torch.inference", INFERENCE + (PADDED if target.deep else ""), mask=masks), target, checked=False
     )
-    yield from sweep(
-        table("torch.resample", SAMPLING, antialias=each("False True"), **axes), target, "weighted", ["float32"]
-    )
+    yield from sweep(table("torch.resample", SAMPLING, **axes), target, "weighted", ["float32"])
+    yield from _in_uint8(target)
     yield from expanded(convolutions, target)
     if target.deep or target.device != "cpu":
         backends = each("MATH FLASH_ATTENTION EFFICIENT_ATTENTION CUDNN_ATTENTION")
@@ -242,3 +247,14 @@ def probes(target: Target) -> Iterator[Probe]:
             (agreeing(probe.id, probe.call, "a finite gradient", "True") for probe in low), target, NARROW_FIRST
         )
         yield from in_dtypes(table("torch.large", LARGE), target, ["float32"], checks=[FLOAT64])
+
+
+def _in_uint8(target: Target) -> Iterator[Probe]:
+    antialias = each("False True")
+    resized = table("torch.resample", IN_UINT8, antialias=antialias)
+    yield from in_dtypes(resized, target, ["float32"], "weighted", (REPEAT, *LAYOUTS) if target.deep else ())
+    if target.deep:
+        for probe in table("torch.resample", UINT8_IS_CLOSE, antialias=antialias):
+            yield from in_dtypes(
+                [agreeing(probe.id, probe.call, "the grey level in float64", "True")], target, ["float32"]
+            )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import sys
 import zlib
 from contextlib import suppress
@@ -15,6 +14,7 @@ from ..facts.distributions import third_party_modules
 from ..wire import write_all
 
 MOST_EVENTS_IN_A_STEP = 3000
+GAVE_UP = 113  # an exit status that scripts are unlikely to use
 _LOADERS_FOLLOWED = 8
 _MERSENNE_BYTES = 24 + 624 * 8  # what follows in torch's state is cached floats, which round
 
@@ -24,6 +24,8 @@ class Options(NamedTuple):
     steps: int
     watch: bool
     events: int  # stop after this many, unless 0
+    originals: str  # the folder for copies of the files that the script changes
+    destination: str  # the file that the recording will replace, if there is one
 
 
 class Journal:
@@ -105,11 +107,13 @@ class Journal:
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
-        with suppress(Exception):
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # or a DataLoader reports its workers' end as an error
-        for child in sys.modules["multiprocessing"].active_children() if "multiprocessing" in sys.modules else ():
-            child.terminate()
-        os._exit(0)
+        os._exit(0)  # the host ends the workers
+
+    def give_up(self, reason: str) -> None:
+        """Tell the host why the run cannot go on, and end this process."""
+        with suppress(OSError):  # on a full disk, the exit status still tells
+            self.write("failure", reason)
+        os._exit(GAVE_UP)
 
 
 def generator_states() -> dict[str, str]:

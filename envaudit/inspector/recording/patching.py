@@ -12,21 +12,21 @@ from typing import Any, Callable
 
 class ImportWatcher:
     def __init__(self) -> None:
-        self._waiting: dict[str, Callable[[Any], object]] = {}
+        self._waiting: dict[str, list[Callable[[Any], object]]] = {}
         sys.meta_path.insert(0, self)
 
     def after(self, name: str, action: Callable[[Any], object]) -> None:
         if name in sys.modules:
             action(sys.modules[name])
         else:
-            self._waiting[name] = action
+            self._waiting.setdefault(name, []).append(action)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        action = self._waiting.pop(name, None)  # taken out while the other finders are asked
-        if action is None:
+        actions = self._waiting.pop(name, None)  # taken out while the other finders are asked
+        if actions is None:
             return None
         spec = find_spec(name)
-        self._waiting[name] = action  # a look-up need not be followed by an import
+        self._waiting[name] = actions  # a look-up need not be followed by an import
         if spec and spec.loader and not isinstance(spec.loader, type):
             execute = spec.loader.exec_module
 
@@ -34,7 +34,8 @@ class ImportWatcher:
                 is_first = module.__name__ == name and self._waiting.pop(name, None) is not None
                 execute(module)
                 if is_first:
-                    action(sys.modules[name])
+                    for action in actions:
+                        action(sys.modules[name])
 
             spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]
         return spec

@@ -13,6 +13,7 @@ from functools import partial
 from types import FrameType
 from typing import Any, Callable
 
+from ..privacy import anonymous
 from .journal import Journal
 from .patching import ImportWatcher, wrap
 from .shrink import summaries
@@ -73,7 +74,7 @@ class _ReadWatcher:
             result = original(_second_handle(source)) if reader == "PIL.Image.open" else result
             name = getattr(source, "name", source)
             file = f"{zlib.crc32(os.fsencode(os.path.basename(name))) & 0xFFFF:04x}" if isinstance(name, str) else ""
-            self.journal.event("read", reader, summaries(result, with_extent=True), where=where, source=file)
+            self.journal.event("read", reader, summaries(result, with_extent=True), where=anonymous(where), source=file)
 
 
 def _second_handle(source: Any) -> Any:

@@ -1,4 +1,4 @@
-"""A forked worker inherits the wrapped readers. A spawned one must wrap its own before it imports the script."""
+"""A forked worker inherits the wrapped functions. A spawned one must wrap its own before it imports the script."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ class _RunsWhenUnpickled:
 
 
 def follow_spawned_workers(imports: ImportWatcher, journal: Journal) -> None:
-    def prepare(original: Callable[[str], dict[str, Any]], name: str) -> dict[str, Any]:
-        return {**original(name), "envaudit": _RunsWhenUnpickled(journal)}
+    def prepare(original: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+        return {**original(*arguments), "envaudit": _RunsWhenUnpickled(journal)}
 
-    imports.after("multiprocessing.spawn", lambda spawn: wrap(spawn, "get_preparation_data", prepare))
+    for module in ("multiprocessing.spawn", "joblib.externals.loky.backend.spawn"):
+        imports.after(module, lambda spawn: wrap(spawn, "get_preparation_data", prepare))

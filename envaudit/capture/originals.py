@@ -1,0 +1,132 @@
+"""Puts back the files that a recorded run changed, from the copies of `inspector.recording.originals`."""
+
+import filecmp
+import json
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from ..inspector.recording.originals import COPY, NOTE, entry_name
+from ..inspector.recording.writers import SQLITE_SUFFIXES
+
+_PREFIX = "envaudit-originals-"
+
+
+class Original(NamedTuple):
+    path: Path
+    inode: int
+    entry: Path
+
+    @property
+    def copy(self) -> Path:
+        return self.entry / COPY
+
+
+class Originals:
+    """A temporary folder for one run's copies."""
+
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+        self.restored: list[Path] = []
+        self.failures: list[str] = []
+
+    def holds(self, path: str) -> bool:
+        return (self.folder / entry_name(path)).is_dir()
+
+    def put_back(self) -> None:
+        """Undo the run's changes to what was there before it. None of its processes may be left."""
+        originals = sorted(self._originals())  # so that a folder comes before its files
+        changed = [original for original in originals if self._has_changed(original)]
+        in_use = _files_being_written() if changed else set()
+        for original in changed:
+            is_shared = self._share_with_other_runs(original)
+            if str(original.path) not in in_use:
+                self._put_back(original)
+            elif not is_shared:
+                self._fail(original, "another program is writing to it")
+
+    def discard(self) -> None:
+        """Delete the copies, unless one of them could not be put back."""
+        if not self.failures:
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _originals(self) -> list[Original]:
+        found = []
+        for entry in self.folder.iterdir():
+            if entry.is_dir() and not entry.suffix:  # one with a suffix is a copy that was cut short
+                path, inode = json.loads((entry / NOTE).read_text())
+                found.append(Original(Path(path), inode, entry))
+        return found
+
+    def _has_changed(self, original: Original) -> bool:
+        path, copy = original.path, original.copy
+        if copy.is_symlink() or path.is_symlink():
+            return not (copy.is_symlink() and path.is_symlink() and copy.readlink() == path.readlink())
+        if copy.is_dir():
+            return not path.is_dir()
+        if not path.is_file() or self._new_database_logs(path):
+            return True
+        return not filecmp.cmp(copy, path, shallow=False)
+
+    def _new_database_logs(self, path: Path) -> list[Path]:
+        """Return the logs that the run began beside a SQLite file, whose changes they may hold."""
+        logs = [Path(f"{path}{suffix}") for suffix in SQLITE_SUFFIXES]
+        return [log for log in logs if (self.folder / entry_name(str(log))).is_file() and log.exists()]
+
+    def _put_back(self, original: Original) -> None:
+        try:
+            for log in self._new_database_logs(original.path):
+                log.unlink()
+            _restore(original)
+        except OSError as error:
+            self._fail(original, error.strerror or str(error))
+        else:
+            self.restored.append(original.path)
+
+    def _fail(self, original: Original, reason: str) -> None:
+        self.failures.append(f"could not put back {original.path}: {reason}; it is kept as {original.copy}")
+
+    def _share_with_other_runs(self, original: Original) -> bool:
+        """Return whether another recording has changed this file too.
+
+        One that began later has copied what this run wrote, so it gets the true original instead.
+        """
+        is_shared = False
+        for entry in self.folder.parent.glob(f"{_PREFIX}*/{original.entry.name}"):
+            with suppress(OSError):  # that run has just ended, or is another user's
+                ours, theirs = (original.entry / NOTE).stat(), (entry / NOTE).stat()
+                if entry == original.entry or theirs.st_uid != ours.st_uid:
+                    continue
+                is_shared = True
+                if theirs.st_mtime_ns > ours.st_mtime_ns:
+                    shutil.copy2(original.copy, entry / "handed over", follow_symlinks=False)
+                    os.replace(entry / "handed over", entry / COPY)
+        return is_shared
+
+
+def _restore(original: Original) -> None:
+    path, copy = original.path, original.copy
+    # A file that was changed in place is mended in place, for the sake of its other hard links.
+    is_same_file = os.path.lexists(path) and path.lstat().st_ino == original.inode
+    if path.is_symlink() or (path.is_file() and (copy.is_symlink() or copy.is_dir() or not is_same_file)):
+        path.unlink()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if copy.is_dir() and not copy.is_symlink():
+        path.mkdir()
+    else:
+        shutil.copyfile(copy, path, follow_symlinks=False)
+        shutil.copystat(copy, path, follow_symlinks=False)
+
+
+def _files_being_written() -> set[str]:
+    """Return the files that other programs have open for writing. Only Linux tells the mode."""
+    paths: set[str] = set()
+    if psutil.LINUX:
+        for process in psutil.process_iter(["open_files"]):
+            paths.update(file.path for file in process.info["open_files"] or () if file.mode != "r")
+    return paths

@@ -1,0 +1,52 @@
+"""Finds and ends every process that a script started, even one that has left its parent and its session."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+
+import psutil
+
+_PR_SET_CHILD_SUBREAPER = 36
+# These end by themselves once their clients have, and first free the shared memory.
+_CLEANERS = ("resource_tracker", "semaphore_tracker", "torch_shm_manager")
+_CLEANING_SECONDS = 2
+
+
+class Descendants:
+    """The processes that begin from now on with `variables`, and all that they start."""
+
+    def __init__(self, variables: Mapping[str, str] | None = None) -> None:
+        # Each run's mark has a name of its own, so that one run may start another.
+        self._mark = f"ENVAUDIT_RUN_{os.urandom(6).hex().upper()}"
+        self.variables = {**(variables or os.environ), self._mark: "1"}
+        self._earlier = set(psutil.Process().children())
+        # A process may drop the mark. Linux can make envaudit the parent of such an orphan.
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    def end(self) -> None:
+        """Kill them outright, since a handler of SIGTERM may save a checkpoint."""
+        patience = _CLEANING_SECONDS
+        while found := self._running():  # one may have started another meanwhile
+            for process in found:
+                with suppress(psutil.Error):
+                    if not patience or not any(name in " ".join(process.cmdline()) for name in _CLEANERS):
+                        process.kill()
+            _, alive = psutil.wait_procs(found, timeout=_CLEANING_SECONDS)
+            if not patience and len(alive) == len(found):
+                return  # they are another user's, or stuck in a driver
+            patience = 0
+
+    def _running(self) -> set[psutil.Process]:
+        roots = set(psutil.Process().children()) - self._earlier
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if self._mark in process.environ():
+                    roots.add(process)
+        found = set(roots)
+        for root in roots:
+            with suppress(psutil.Error):
+                found.update(root.children(recursive=True))
+        return found

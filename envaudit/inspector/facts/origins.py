@@ -1,0 +1,117 @@
+"""Finds where a distribution's modules would really be imported from, without importing them."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from functools import lru_cache
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec
+
+from .distributions import Distribution, is_inside
+from .files import list_folder, read_text
+
+_MODULE_FILE = re.compile(r"^([A-Za-z_][\w/]*)\.(?:py|(?:[\w.-]*\.)?(?:so|pyd)),", re.MULTILINE)
+# Wheels hold these by accident, and every project has its own.
+_ACCIDENTAL = re.compile(
+    r"tests?|testing|docs?|examples?|samples?|benchmarks?|scripts?|tools|utils|src|build|bin|data|conftest|setup"
+    r"|noxfile|__init__|__main__|sitecustomize"
+)
+_SHARES_ITS_NAME = re.compile(r"extend_path|declare_namespace")
+
+
+def intruder(distribution: Distribution, main_modules: list[str]) -> str:
+    """Return the folder that supplies one of its modules in its place, or "" if there is none."""
+    for module in dict.fromkeys([*main_modules[:1], *_import_roots(distribution)]):
+        folder = _folder_that_supplies(module)
+        if folder in ("", distribution.folder):
+            continue
+        is_backport = "os.py" in list_folder(folder)
+        if not is_backport and not _SHARES_ITS_NAME.search(read_text(folder, *module.split("."), "__init__.py")):
+            return folder
+    return ""
+
+
+def editable_modules(distribution: Distribution, declared: list[str]) -> dict[str, str]:
+    """Return the folder that each module of an editable install imports from, for those that can be found."""
+    names = [distribution.name.replace("-", "_")]
+    for folder in _path_file_entries(distribution):
+        for entry in list_folder(folder):
+            if entry.endswith(".py") or os.path.exists(os.path.join(folder, entry, "__init__.py")):
+                names.append(entry.partition(".")[0])
+    found = {}
+    for name in dict.fromkeys([*declared, *(name for name in names if not _ACCIDENTAL.fullmatch(name))]):
+        if name.isidentifier() and name not in sys.modules:
+            # Only an editable install needs the finders that packages add, and those may run anything.
+            folder = _parent_folder(find_spec(name), count_namespace=True)
+            if folder:
+                found[name] = folder
+    return found
+
+
+def is_on_pythonpath(folder: str, apart_from: str) -> bool:
+    entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    return folder in map(_real, entries) and not is_inside(folder, apart_from)
+
+
+def _import_roots(distribution: Distribution) -> list[str]:
+    """Return its outermost packages and modules. Under a namespace these are dotted, as google.protobuf is."""
+    modules = _MODULE_FILE.findall(distribution.read("RECORD"))
+    packages = {module[: -len("/__init__")] for module in modules if module.endswith("/__init__")}
+    roots = set()
+    for module in modules:
+        root, *inner = module.split("/")
+        while inner and root not in packages:
+            root += "/" + inner.pop(0)
+        roots.add(root)
+    return [root.replace("/", ".") for root in sorted(roots) if not _ACCIDENTAL.fullmatch(root.partition("/")[0])]
+
+
+def _folder_that_supplies(module: str) -> str:
+    """Return the entry of sys.path that a dotted module comes from, or that keeps it from being found."""
+    *namespaces, last = module.split(".")
+    portions = {entry: entry for entry in sys.path}  # each folder to look in, and the entry that it is under
+    for name in namespaces:
+        spec = PathFinder.find_spec(name, list(portions))
+        if spec and spec.origin and spec.has_location and not _SHARES_ITS_NAME.search(read_text(spec.origin)):
+            portions = {folder: entry for folder, entry in portions.items() if _holds(folder, spec)}
+            return _real(next(iter(portions.values()), ""))
+        portions = {os.path.join(folder, name): entry for folder, entry in portions.items()}
+    spec = PathFinder.find_spec(last, list(portions))
+    for folder, entry in portions.items():
+        if _holds(folder, spec):
+            return _real(entry)
+    return ""
+
+
+def _holds(folder: str, spec: ModuleSpec | None) -> bool:
+    return _real(folder) == _parent_folder(spec)
+
+
+def _parent_folder(spec: ModuleSpec | None, count_namespace: bool = False) -> str:
+    """Return the folder that holds a module or a package, or "" if it has no file."""
+    if spec is None:
+        return ""
+    if spec.origin and spec.has_location:
+        folder = os.path.dirname(spec.origin)
+        return _real(os.path.dirname(folder) if spec.submodule_search_locations else folder)
+    for portion in (spec.submodule_search_locations or ()) if count_namespace else ():
+        # Deleting a package's source often leaves its bytecode, and with it the folder.
+        if set(list_folder(portion)) - {"__pycache__"}:
+            return _real(os.path.dirname(portion))
+    return ""
+
+
+def _path_file_entries(distribution: Distribution) -> list[str]:
+    """Return the folders that its .pth files put on sys.path."""
+    entries = []
+    for file in re.findall(r"^([^/,]+\.pth),", distribution.read("RECORD"), re.MULTILINE):
+        entries += read_text(distribution.folder, file).splitlines()
+    return [entry for entry in entries if os.path.isabs(entry)]
+
+
+@lru_cache(maxsize=None)
+def _real(path: str) -> str:
+    """Thousands of packages ask about the same few folders."""
+    return os.path.realpath(path)
