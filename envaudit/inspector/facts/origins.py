@@ -23,12 +23,12 @@ _SHARES_ITS_NAME = re.compile(r"extend_path|declare_namespace")
 
 def intruder(distribution: Distribution, main_modules: list[str]) -> str:
     """Return the folder that supplies one of its modules in its place, or "" if there is none."""
+    rivals = _third_party_folders() - {distribution.folder}
+    if not rivals:  # as in most environments, which spares reading every list of files
+        return ""
     for module in dict.fromkeys([*main_modules[:1], *_import_roots(distribution)]):
         folder = _folder_that_supplies(module)
-        if folder in ("", distribution.folder):
-            continue
-        is_backport = "os.py" in list_folder(folder)
-        if not is_backport and not _SHARES_ITS_NAME.search(read_text(folder, *module.split("."), "__init__.py")):
+        if folder in rivals and not _SHARES_ITS_NAME.search(read_text(folder, *module.split("."), "__init__.py")):
             return folder
     return ""
 
@@ -53,6 +53,14 @@ def editable_modules(distribution: Distribution, declared: list[str]) -> dict[st
 def is_on_pythonpath(folder: str, apart_from: str) -> bool:
     entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     return folder in map(_real, entries) and not is_inside(folder, apart_from)
+
+
+@lru_cache(maxsize=None)
+def _third_party_folders() -> frozenset[str]:
+    """Return the entries of sys.path but the standard library's, which rightly hides a backport."""
+    standard = _real(os.path.dirname(os.__file__))
+    folders = {_real(entry) for entry in sys.path if os.path.exists(entry)}
+    return frozenset(folders - {standard, os.path.join(standard, "lib-dynload")})
 
 
 def _import_roots(distribution: Distribution) -> list[str]:
