@@ -37,6 +37,8 @@ WRITES = {
     "runs/first/deep.txt": "shutil.rmtree('runs')",
     "moved/inside.txt": "shutil.move('moved', 'there')",
     "../outside.txt": "pathlib.Path(path).write_text('new')",
+    "program.txt": "subprocess.run([sys.executable, '-c', f'open({path!r}, chr(119))'], env=dict(os.environ))",
+    "shell.txt": "os.system(f'{sys.executable} -c \\\"import os, sys; os.remove(sys.argv[1])\\\" {path}')",
     "thread.txt": "thread = threading.Thread(target=open, args=(path, 'w')); thread.start(); thread.join()",
 }
 NATIVE_WRITES = {
@@ -68,7 +70,7 @@ NATIVE_WRITES = {
 
 def spoiling(writes, before="", after=""):
     """Write the files and a script that spoils each, and return a function that says which are not as they were."""
-    lines = ["import multiprocessing, os, pathlib, shutil, threading", before]
+    lines = ["import multiprocessing, os, pathlib, shutil, subprocess, sys, threading", before]
     for path, statement in writes.items():
         write(path, f"precious {path}")
         lines.append(f"path = {path!r}; {statement}")
@@ -108,6 +110,15 @@ def test_an_interrupted_run_leaves_the_files_as_they_were(project, tmp_path, pyt
     process.send_signal(how)
     assert process.wait() == 128 + how and spoilt() == []
     assert not list(tmp_path.glob("envaudit-*"))
+
+
+def test_a_program_that_the_script_starts_sees_no_hook(tmp_path):
+    write("hook/sitecustomize.py", "MINE = 1")
+    write("child.py", "import os, sys\nprint(sys.path, os.environ['PYTHONPATH'], sys.modules['sitecustomize'].MINE)")
+    write("train.py", "import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'], check=True)")
+    variables = {"PYTHONPATH": str(tmp_path / "hook")}
+    plain = subprocess.check_output([python_in(BARE.build()), "train.py"], env=os.environ | variables, text=True)
+    assert envaudit("record", "--python", BARE.build(), "train.py", env=variables, status=0).stdout == plain
 
 
 @on_linux

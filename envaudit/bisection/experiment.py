@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,10 +74,9 @@ class Bisection:
         ]
 
     def run(self, experiments: list[Experiment], index_options: Sequence[str], progress: Progress) -> Report:
-        with (
-            tempfile.TemporaryDirectory(prefix="envaudit-hybrids-") as folder,
-            closing(Hybrids(self.python, self.bad, Path(folder), index_options)) as hybrids,
-        ):
+        # pip may still be listing releases when the search ends.
+        with tempfile.TemporaryDirectory(prefix="envaudit-hybrids-") as folder, Descendants():
+            hybrids = Hybrids(self.python, self.bad, Path(folder), index_options)
             results = [self._conduct(experiment, hybrids, progress) for experiment in experiments]
         findings = tuple(finding for result in results for finding in result.findings)
         culprits = tuple(dict.fromkeys(culprit for result in results for culprit in result.culprits))
@@ -125,11 +123,8 @@ class _Trial:
         variables = self.hybrids.variables({name: version for name, version in swaps.items() if name not in lacking})
         if variables is None:
             return "skip"
-        descendants = Descendants(variables)
-        try:
+        with Descendants(variables) as descendants:
             outcome = self.test(descendants.variables)
-        finally:
-            descendants.end()
         # A test may swallow the error of a mix that does not import.
         return "skip" if outcome == "bad" and not self.hybrids.imports(swaps, variables) else outcome
 

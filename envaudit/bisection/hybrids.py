@@ -24,11 +24,6 @@ class Hybrids:
         self._listings: dict[str, subprocess.Popen[str]] = {}
         self._releases: dict[str, list[str]] = {}
 
-    def close(self) -> None:
-        for listing in self._listings.values():
-            listing.kill()
-            listing.communicate()
-
     def variables(self, swaps: Swaps) -> dict[str, str] | None:
         """The environment variables that make the hybrid; None if a release has no wheel."""
         overlays = [self.overlay(name, version) for name, version in swaps.items() if version]

@@ -15,7 +15,10 @@ _CLEANING_SECONDS = 2
 
 
 class Descendants:
-    """The processes that begin from now on with `variables`, and all that they start."""
+    """The processes that begin from now on with `variables`, and all that they start.
+
+    On Linux that includes every new child of this process. As a context manager, it ends them on leaving.
+    """
 
     def __init__(self, variables: Mapping[str, str] | None = None) -> None:
         # Each run's mark has a name of its own, so that one run may start another.
@@ -25,6 +28,12 @@ class Descendants:
         # A process may drop the mark. Linux can make envaudit the parent of such an orphan.
         if sys.platform == "linux":
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    def __enter__(self) -> "Descendants":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.end()
 
     def end(self) -> None:
         """Kill them outright, since a handler of SIGTERM may save a checkpoint."""

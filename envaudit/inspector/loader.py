@@ -67,6 +67,5 @@ class Importer:
 
 
 sys.meta_path.insert(0, Importer())
-import_module(PACKAGE + "." + message["entry"]).main(
-    sources, *message["arguments"] + globals().get("extra_arguments", [])
-)
+entry = globals().get("entry", message["entry"])
+import_module(PACKAGE + "." + entry).main(sources, *message["arguments"] + globals().get("extra_arguments", []))

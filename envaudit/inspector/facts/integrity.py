@@ -79,9 +79,12 @@ def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
             continue
         sha256 = bytes.fromhex(match["hex"]) if match["hex"] else urlsafe_b64decode(match["base64"] + "=")
         file = Recorded(os.path.join(distribution.folder, path), sha256, sha256, path)
-        if not file.is_outside or (
-            has_a_prefix and not _is_script(file, commands) and not _MAY_BE_STRIPPED.search(file.name)
-        ):
+        if not file.is_outside:
+            yield file
+            continue
+        # Out there, wheels overwrite each other's documents, and each installer has its own place for headers.
+        is_spare = _MAY_BE_STRIPPED.search(file.name) or file.name.lower().startswith("include/")
+        if has_a_prefix and not is_spare and not _is_script(file, commands):
             yield file
 
 

@@ -110,7 +110,7 @@ class Journal:
         os._exit(0)  # the host ends the workers
 
     def give_up(self, reason: str) -> None:
-        """Tell the host why the run cannot go on, and end this process."""
+        """Tell the host why the run cannot go on, and end this process before it writes."""
         with suppress(OSError):  # on a full disk, the exit status still tells
             self.write("failure", reason)
         os._exit(GAVE_UP)

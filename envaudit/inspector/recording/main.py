@@ -11,12 +11,11 @@ from typing import Any
 
 from ..child import die_with_parent
 from .journal import Journal, Options
-from .originals import Originals
 from .patching import ImportWatcher
 from .readers import watch_readers
+from .subprocesses import keep_originals, prepare
 from .training import TrainingWatcher
 from .workers import follow_spawned_workers
-from .writers import WriteWatcher
 
 
 def main(sources: dict[str, str], options: list[Any], loader: int | None = None) -> None:
@@ -24,11 +23,11 @@ def main(sources: dict[str, str], options: list[Any], loader: int | None = None)
     journal = Journal(Options(*options), loader)
     imports = ImportWatcher()
     watch_readers(imports, journal)
-    originals = Originals(journal.options.originals, journal.give_up)
-    WriteWatcher(originals, journal.options.destination).start(imports)
+    keep_originals(imports, journal)
     follow_spawned_workers(imports, journal)
     if loader is None:
         die_with_parent()
+        prepare(journal.options)
         imports.after("torch", lambda torch: TrainingWatcher(torch, journal))
         atexit.register(journal.note_imports)
         _run(journal, sys.argv[2:])
