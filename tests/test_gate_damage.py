@@ -91,6 +91,8 @@ def editable(request, tmp_path):
 def test_an_editable_whose_source_is_gone_fails(editable, gone):
     shutil.rmtree(editable / gone)
     assert errors("--python", "env") == {("modified", "mine")}
+    if gone == ".":
+        assert "was not written" in envaudit("lock", "--python", "env", status=1).stderr
 
 
 def test_an_editable_does_not_hide_itself_but_another_copy_does(editable, tmp_path):

@@ -132,6 +132,15 @@ def test_an_error_keeps_nothing_of_a_path_or_an_address(tmp_path, message):
     assert not [word for word in ("acme", "merger", "plans", "192", "db8") if word in reason.lower()]
 
 
+def test_what_only_looks_like_a_path_or_an_address_is_kept(tmp_path):
+    message = "CUDA-capable device(s) is/are busy in at::cuda::init at 12:30:45"
+    write("hook/yaml.py", f"raise OSError({message!r})")
+    variables = {"PYTHONPATH": tmp_path / "hook", "CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
+    envaudit("snapshot", "--python", BARE.build(), "--only", "yaml", "-o", "out.json", env=variables, status=0)
+    assert read("out.json")["results"]["cpu"]["yaml.import"]["reason"] == f"OSError: {message}"
+    assert read("out.json")["settings"]["CUBLAS_WORKSPACE_CONFIG"] == ":4096:8"
+
+
 def test_an_error_keeps_the_library_that_it_is_about(tmp_path):
     write("hook/yaml.py", "raise ImportError('/data/Acme (merger)/libtorch.so.2: undefined symbol: ncclInit')")
     variables = {"PYTHONPATH": tmp_path / "hook"}

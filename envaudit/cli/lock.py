@@ -50,8 +50,8 @@ def run(arguments: Namespace) -> int:
         show(first_check)
     elif health.verdict == "fail":
         show(health)
-    if _has_error(health, "crash") or _has_error(first_check, "shadowed", "unrepeatable"):
-        say(f"{path} was not written: mend what crashes, is shadowed or does not repeat first")
+    if _has_error(health, "crash") or _has_error(first_check, "shadowed", "modified", "unrepeatable"):
+        say(f"{path} was not written: mend what crashes, is shadowed or gone, or does not repeat first")
         return 1
 
     if lock == previous:

@@ -16,9 +16,10 @@ SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|KEY|AUTH|CRED|COOKIE|SESSION", re.I
 _URL = re.compile(r"\b[a-z][a-z0-9+]*://\S+", re.IGNORECASE)
 _OPAQUE = re.compile(
     r"GPU-[\w-]+|MIG-[\w/-]+|0x[0-9a-fA-F]{6,}|\b(?=[A-Za-z_-]*\d)(?!_Z)[\w-]{24,}"
-    r"|[^\s@]+@[^\s@]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?|(?<![\w:])(?=\S*\d)(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b"
+    r"|[^\s@]+@[^\s@]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?"  # user@host, and an IPv4 address
+    r"|(?<![\w:])(?=[0-9a-f:]*::|(?:\w+:){7})[0-9a-f:]{3,}(?![\w:])"  # an IPv6 address
 )
-_SEPARATOR = re.compile(r"(?<!\bI)/(?=\S)|\\(?=\S)")  # but not that of I/O, or of a division
+_SEPARATOR = re.compile(r"(?<!\bI)(?<!\bis)(?<!\band)/(?=\S)|\\(?=\S)")  # but not in I/O, is/are, and/or or x / 2
 _LIBRARY_FILE = re.compile(r"[\w.+-]+\.(?:so(?:\.\d+)*|dylib|dll|pyd)\b", re.ASCII)
 # A folder's name may hold anything, so nothing tells where a path ends. Only these are kept from there on.
 _SAFE_AFTER_A_PATH = re.compile(
