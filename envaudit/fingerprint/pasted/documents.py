@@ -62,9 +62,9 @@ def _json_packages(value: Any) -> Iterator[Entry]:
         if not (isinstance(name, str) and isinstance(version, str)):
             yield from _json_packages(list(value.values()))
         elif build and isinstance(build, str):
-            yield conda_entry(name, version, build, str(channel or ""))
+            yield conda_entry(name.strip(), version.strip(), build, str(channel or ""))
         else:
-            yield Entry(normalise(name), Package(version))
+            yield Entry(normalise(name.strip()), Package(version.strip()))
 
 
 def _toml_table(lines: list[str]) -> tuple[dict[str, Any], bool]:
