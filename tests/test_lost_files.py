@@ -94,6 +94,13 @@ def test_a_run_that_is_cut_short_leaves_the_files_as_they_were(project):
     assert "put back as it was" in done.stderr and "stopped the script" in done.stderr
 
 
+def test_what_the_run_itself_made_and_removed_stays_away(tmp_path):
+    script = "import os, tempfile, torch\nwith tempfile.TemporaryDirectory(dir='.') as draft: os.mkdir(draft + '/in')"
+    done = envaudit("record", "--python", BASE.build(), write("train.py", script + STEPS), status=0)
+    assert "put back" not in done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["recording.json", "train.py"]
+
+
 def test_a_run_that_ends_by_itself_keeps_what_it_wrote(project):
     spoilt = spoiling(WRITES)
     assert "put back" not in envaudit("record", "--python", BARE.build(), "train.py", status=0).stderr

@@ -155,7 +155,7 @@ def _assembled(folder: Path, command: Sequence[str], status: int) -> Run:
 def _script_name(command: Sequence[str]) -> str:
     if command[0] == "-m":
         return f"-m {command[1]}"
-    script = Path(command[0]).absolute()
+    script = Path(os.path.abspath(command[0]))
     is_in_project = script.is_relative_to(Path.cwd()) and not Path.home().is_relative_to(Path.cwd())
     return script.relative_to(Path.cwd()).as_posix() if is_in_project else script.name
 

@@ -19,8 +19,7 @@ _ALSO_MADE = ".envaudit-made"  # lists the files that restore made and no packag
 # What uv and micromamba put at the top of an environment.
 _TOP_LEVEL = re.compile(
     r"bin|etc|include|lib(32|64|exec|s)?|man|sbin|share|ssl|var|conda-meta|compiler_compat|.*-conda\w*-linux-gnu"
-    r"|DLLs|Library|Scripts|Tools|[\w.-]+\.(dll|exe|pdb)|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG",
-    re.IGNORECASE,
+    r"|DLLs|Lib|Library|Scripts|Tools|[\w.-]+\.(dll|exe|pdb)|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG"
 )
 _SITE_FOLDER = re.compile(r"[Ll]ib(/(python|pypy)[\d.t]+)?(/site-packages)?")
 _EMPTY_VENV = re.compile(

@@ -51,7 +51,8 @@ class Originals:
         if not os.path.exists(entry):
             with suppress(FileNotFoundError):  # another process has just removed it
                 _make_entry(entry, path)
-        if with_contents and _is_folder(path):
+        was_there_before = os.path.isdir(entry)
+        if with_contents and was_there_before and _is_folder(path):
             for name in os.listdir(path):
                 self._keep(os.path.join(path, name), with_contents)
 

@@ -57,10 +57,12 @@ class WriteWatcher:
             path, _, flags = arguments
             if flags & _WRITE_FLAGS or self._is_destination(path):
                 self.originals.keep(path)
-        elif event == "os.truncate":
+        elif event in ("os.truncate", "os.mkdir"):  # a folder that the run makes is never put back
             self.originals.keep(arguments[0])
         elif event in ("os.remove", "shutil.rmtree"):
-            self.originals.keep(arguments[0], is_removed=True)
+            # rmtree goes on to name each file from an open folder, and those have all been kept.
+            if arguments[1:] in ((), (None,), (-1,)):
+                self.originals.keep(arguments[0], is_removed=True)
         elif event == "os.rename":
             self.originals.keep(arguments[0], is_removed=True)
             self.originals.keep(arguments[1], is_removed=True)
@@ -104,6 +106,8 @@ def _imitate_audit_events(hear: Callable[[str, tuple[Any, ...]], None]) -> None:
             if isinstance(how, str):
                 how = os.O_WRONLY if set(how) & set("wa+") else os.O_RDONLY
             hear(event, (_argument(arguments, options, 0, "file"), None, how))
+        elif event == "shutil.rmtree":
+            hear(event, (_argument(arguments, options, 0, "path"),))
         else:
             hear(event, (*arguments, *options.values()))
         return original(*arguments, **options)
@@ -113,6 +117,7 @@ def _imitate_audit_events(hear: Callable[[str, tuple[Any, ...]], None]) -> None:
         (io, "open", "open"),
         (os, "open", "open"),
         (os, "truncate", "os.truncate"),
+        (os, "mkdir", "os.mkdir"),
         (os, "remove", "os.remove"),
         (os, "unlink", "os.remove"),
         (os, "rename", "os.rename"),
