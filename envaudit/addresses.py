@@ -10,6 +10,8 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
+from packaging.utils import canonicalize_name
+
 from .inspector.privacy import anonymous
 
 HIDDEN = "PRIVATE"  # stands for a part that is not known to be safe
@@ -69,13 +71,9 @@ def _public_path(path: str) -> str:
     parts = path.split("/")
     # An index may file a wheel under its name and its version.
     wheel = unquote(parts[-1]).split("-") if parts[-1].endswith(".whl") else []
-    own = {parts[-1], *map(_spelling, wheel[:2])} if wheel else set()
+    own = {parts[-1], *map(canonicalize_name, wheel[:2])} if wheel else set()
     kept = []
     for part in parts:
-        is_safe = part in own or _spelling(unquote(part)) in own or _KNOWN_WORD.fullmatch(part)
+        is_safe = part in own or canonicalize_name(unquote(part)) in own or _KNOWN_WORD.fullmatch(part)
         kept.append(part if is_safe else HIDDEN)
     return "/".join(kept)
-
-
-def _spelling(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

@@ -37,16 +37,16 @@ class Descendants:
 
     def end(self) -> None:
         """Kill them outright, since a handler of SIGTERM may save a checkpoint."""
-        patience = _CLEANING_SECONDS
+        is_first_round = True
         while found := self._running():  # one may have started another meanwhile
             for process in found:
                 with suppress(psutil.Error):
-                    if not patience or not any(name in " ".join(process.cmdline()) for name in _CLEANERS):
+                    if not (is_first_round and _is_a_cleaner(process)):
                         process.kill()
             _, alive = psutil.wait_procs(found, timeout=_CLEANING_SECONDS)
-            if not patience and len(alive) == len(found):
+            if not is_first_round and len(alive) == len(found):
                 return  # they are another user's, or stuck in a driver
-            patience = 0
+            is_first_round = False
 
     def _running(self) -> set[psutil.Process]:
         roots = set(psutil.Process().children()) - self._earlier
@@ -59,3 +59,8 @@ class Descendants:
             with suppress(psutil.Error):
                 found.update(root.children(recursive=True))
         return found
+
+
+def _is_a_cleaner(process: psutil.Process) -> bool:
+    command = " ".join(process.cmdline())
+    return any(name in command for name in _CLEANERS)

@@ -48,7 +48,7 @@ def result_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
 def faults_of(probe: str, result: Result, device: str) -> Iterator[Finding]:
     if result.kind == "precision":
         yield from _reduced_precision(probe, result, device)
-    for gap in first_beyond_limit(result, device):
+    if gap := first_beyond_limit(result, device):
         yield _gap_finding(probe, result, device, gap)
 
 
@@ -66,10 +66,11 @@ def batch_variance(fingerprint: Fingerprint) -> Iterator[Finding]:
                     yield Finding("rounding", "note", probe, message, result.call, device=device, gap=gap.size)
 
 
-def first_beyond_limit(result: Result, device: str) -> list[Gap]:
-    """At most one: a result that cannot repeat itself fails every other check for that reason alone."""
+def first_beyond_limit(result: Result, device: str) -> Gap | None:
+    """Return the gap that shows a fault. A result that cannot repeat itself fails every other check for that alone."""
     wrong = [gap for gap in result.gaps if gap.size > correctness_limit(gap.dtype)]
-    return (_variations(result, device) or wrong)[:1]
+    faults = _variations(result, device) or wrong
+    return faults[0] if faults else None
 
 
 def is_unrepeatable(result: Result, device: str) -> bool:

@@ -1,14 +1,17 @@
 """How much each difference from the lock matters."""
 
+from fnmatch import fnmatchcase
+
 from msgspec.structs import replace
 
+from ..compare.results import default_limit
 from ..diagnose.results import first_beyond_limit
 from ..findings import Finding, Severity
 from ..fingerprint import Fingerprint, Gap, Result
 from ..fingerprint.names import device_type
 from ..inspector.libraries import AUDITED_PACKAGES
 from .lock import OWN_PACKAGE
-from .policy import Policy
+from .policy import DTYPES, Policy
 
 _MOST_GROWTH = 1.5  # a gap is stored to two digits, and rounding moves it a little
 _INSTALLER_TOOLS = {"pip", "setuptools", "wheel", "uv", "conda", "mamba", "micromamba", "pipx", "poetry", OWN_PACKAGE}
@@ -19,6 +22,13 @@ def with_severity_from(policy: Policy, finding: Finding) -> Finding:
     if finding.severity == "note" and finding.code != "rounding":
         return finding
     return replace(finding, severity=policy.severities.get(finding.code, finding.severity))
+
+
+def limit_under(policy: Policy, probe: str, dtype: str, *devices: str) -> float:
+    """Return the gap up to which two results of a probe count as the same."""
+    globs = (glob for glob in policy.tolerances if glob not in DTYPES and fnmatchcase(probe.lower(), glob))
+    limit = policy.tolerances.get(next(globs, dtype))
+    return default_limit(probe, dtype, *devices) if limit is None else limit
 
 
 def graded(finding: Finding, lock: Fingerprint, live: Fingerprint, policy: Policy) -> Finding:
@@ -65,7 +75,7 @@ def _graded_wrong_result(finding: Finding, lock: Fingerprint, live: Fingerprint)
 
 
 def _fault(result: Result | None, device: str) -> Gap | None:
-    return next(iter(first_beyond_limit(result, device)), None) if result else None
+    return first_beyond_limit(result, device) if result else None
 
 
 def by_role(name: str, lock: Fingerprint) -> Severity:

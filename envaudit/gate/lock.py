@@ -91,7 +91,8 @@ def _stored(results: dict[str, Result], device: str) -> dict[str, Result]:
         if result.status == "unsupported" or probe.startswith("torch.copy.to_") or is_unrepeatable(result, device):
             continue
         exception = result.reason.partition(":")[0]  # its type is the behaviour; its text may quote the machine
-        stored[probe] = replace(result, gaps=tuple(first_beyond_limit(result, device)), reason=exception)
+        fault = first_beyond_limit(result, device)
+        stored[probe] = replace(result, gaps=(fault,) if fault else (), reason=exception)
     return stored
 
 

@@ -4,7 +4,6 @@ import datetime
 import re
 from collections.abc import Collection
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
 import msgspec
@@ -13,7 +12,6 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..codes import CODES
-from ..compare.results import default_limit
 from ..errors import InputError
 from ..findings import SEVERITIES, Severity
 from ..fingerprint.text import FilePath, read_text
@@ -53,13 +51,6 @@ def policy_at(path: FilePath | None) -> Policy:
     """A policy that was named must exist; the default one need not."""
     path = path or default_policy_file()
     return load_policy(path) if path else Policy()
-
-
-def limit_under(policy: Policy, probe: str, dtype: str, *devices: str) -> float:
-    """Return the gap up to which two results of a probe count as the same."""
-    globs = (glob for glob in policy.tolerances if glob not in DTYPES and fnmatchcase(probe.lower(), glob))
-    limit = policy.tolerances.get(next(globs, dtype))
-    return default_limit(probe, dtype, *devices) if limit is None else limit
 
 
 def _validated(document: Any) -> Policy:

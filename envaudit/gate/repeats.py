@@ -12,7 +12,8 @@ from ..diagnose.results import is_unrepeatable
 from ..fingerprint import Fingerprint, Gap, Result
 from ..inspector.distance import FAR
 from ..inspector.probe import REPEAT
-from .policy import Policy, limit_under
+from .grading import limit_under
+from .policy import Policy
 
 # envaudit's probes keep no state, so they are repeated within a process too. A user's may draw from
 # one seeded generator, so each of its runs gets a new process, with the user's other probes before it.

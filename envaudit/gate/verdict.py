@@ -9,9 +9,9 @@ from ..compare.pair import diff_pair
 from ..findings import Finding, Report, Verdict, ranked
 from ..fingerprint import Fingerprint
 from ..fingerprint.names import device_type
-from .grading import graded, with_severity_from
+from .grading import graded, limit_under, with_severity_from
 from .lock import OWN_PACKAGE, lock_there_instead, platform_of
-from .policy import Policy, limit_under
+from .policy import Policy
 from .shortfalls import (
     left_out_of_the_lock,
     lost_devices,

@@ -11,7 +11,7 @@ from typing import Any, Iterator
 
 from .distance import FAR, relative_gap
 from .parts import Part, split
-from .privacy import describe
+from .privacy import describe, first_line
 from .probe import REPEAT, Probe, Setup
 from .summary import blind, summarise, thumbnail
 
@@ -99,8 +99,7 @@ def _gap(part: Part, other: Part | None) -> float:
 def _is_unsupported(error: BaseException) -> bool:
     if isinstance(error, AttributeError):
         return bool(_ABSENT_ATTRIBUTE.match(str(error)))
-    first_line = str(error).strip().partition("\n")[0]
-    return isinstance(error, (ImportError, NotImplementedError)) or bool(_UNSUPPORTED.search(first_line))
+    return isinstance(error, (ImportError, NotImplementedError)) or bool(_UNSUPPORTED.search(first_line(error)))
 
 
 def _exit_if_cuda_is_poisoned(error: BaseException) -> None:

@@ -66,8 +66,11 @@ def scrub(text: str) -> str:
 
 def describe(error: BaseException) -> str:
     """Return an exception's type, which results are compared by, and its first line, scrubbed."""
-    first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {scrub(first_line)}"[:_LONGEST_KEPT]
+    return f"{type(error).__name__}: {scrub(first_line(error))}"[:_LONGEST_KEPT]
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def anonymous(text: str) -> str:

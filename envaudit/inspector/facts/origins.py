@@ -83,18 +83,18 @@ def _folder_that_supplies(module: str) -> str:
     for name in namespaces:
         spec = PathFinder.find_spec(name, list(portions))
         if spec and spec.origin and spec.has_location and not _SHARES_ITS_NAME.search(read_text(spec.origin)):
-            portions = {folder: entry for folder, entry in portions.items() if _holds(folder, spec)}
-            return _real(next(iter(portions.values()), ""))
+            return _entry_of(spec, portions)  # a plain package, which shuts out the namespace's other portions
         portions = {os.path.join(folder, name): entry for folder, entry in portions.items()}
-    spec = PathFinder.find_spec(last, list(portions))
+    return _entry_of(PathFinder.find_spec(last, list(portions)), portions)
+
+
+def _entry_of(spec: ModuleSpec | None, portions: dict[str, str]) -> str:
+    """Return the entry of sys.path under which a module was found, or "" if it was not."""
+    parent = _parent_folder(spec)
     for folder, entry in portions.items():
-        if _holds(folder, spec):
+        if _real(folder) == parent:
             return _real(entry)
     return ""
-
-
-def _holds(folder: str, spec: ModuleSpec | None) -> bool:
-    return _real(folder) == _parent_folder(spec)
 
 
 def _parent_folder(spec: ModuleSpec | None, count_namespace: bool = False) -> str:
