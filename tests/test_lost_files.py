@@ -162,12 +162,13 @@ def test_two_runs_at_once_put_back_the_true_original_and_take_two_names(tmp_path
 
 @on_linux
 def test_a_file_that_another_program_is_writing_is_left_to_it(tmp_path):
-    with open(write("shared.log", "earlier\n"), "a") as log:
-        script = write("train.py", "import torch\nopen('shared.log', 'w').close()" + STEPS)
-        done = envaudit("record", "--python", BASE.build(), script, env={"TMPDIR": tmp_path}, status=0)
-        log.write("later\n")
-    kept = done.stderr.partition("it is kept as ")[2].splitlines()[0]
-    assert (Path(kept).read_text(), Path("shared.log").read_text()) == ("earlier\n", "later\n")
+    script = write("train.py", "import torch\nopen('shared.log', 'w').close()" + STEPS)
+    for _ in range(2):  # the copy that the first run leaves must not pass for a run that still goes on
+        with open(write("shared.log", "earlier\n"), "a") as log:
+            done = envaudit("record", "--python", BASE.build(), script, env={"TMPDIR": tmp_path}, status=0)
+            log.write("later\n")
+        kept = done.stderr.partition("it is kept as ")[2].splitlines()[0]
+        assert (Path(kept).read_text(), Path("shared.log").read_text()) == ("earlier\n", "later\n")
 
 
 @on_linux

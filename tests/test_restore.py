@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from envaudit.gate.restored_folder import replacing
+
 from .command import COMMAND, envaudit, findings, read, report, write
 from .environments import BARE, CONDA_OPENBLAS, IMAGES, PIP_TORCH, Environment, micromamba, python_in, site_packages, uv
 from .made_up_wheels import made_up_wheel
@@ -125,3 +127,17 @@ def test_restores_into_one_folder_take_turns(own_wheels):
     envaudit("restore", *own_wheels, "train", status=0)
     running = [subprocess.Popen([COMMAND, "restore", *own_wheels, "train"]) for _ in range(4)]
     assert [process.wait() for process in running] == [0] * 4 and works("train")
+
+
+def test_a_file_survives_in_a_folder_that_an_installer_made_and_no_package_lists(tmp_path):
+    folder = tmp_path / "train"
+
+    def build():
+        with replacing(folder, print):
+            write(folder / "var" / "cache" / "fonts", "as a post-link script of conda's writes")
+            (folder / "etc").mkdir()
+
+    build()
+    mine = [write(folder / "var" / "best.pt", "precious"), write(folder / "etc" / "settings", "precious")]
+    build()
+    assert [path.read_text() for path in mine] == ["precious"] * 2 and not list(folder.rglob("*.kept"))

@@ -31,7 +31,7 @@ class Originals:
     """A temporary folder for one run's copies."""
 
     def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+        self.folder = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-"))
         self.restored: list[Path] = []
         self.failures: list[str] = []
 
@@ -92,7 +92,7 @@ class Originals:
         self.failures.append(f"could not put back {original.path}: {reason}; it is kept as {original.copy}")
 
     def _share_with_other_runs(self, original: Original) -> bool:
-        """Return whether another recording has changed this file too.
+        """Return whether another recording that still runs has changed this file too.
 
         One that began later has copied what this run wrote, so it gets the true original instead.
         """
@@ -100,13 +100,19 @@ class Originals:
         for entry in self.folder.parent.glob(f"{_PREFIX}*/{original.entry.name}"):
             with suppress(OSError):  # that run has just ended, or is another user's
                 ours, theirs = (original.entry / NOTE).stat(), (entry / NOTE).stat()
-                if entry == original.entry or theirs.st_uid != ours.st_uid:
+                if entry == original.entry or theirs.st_uid != ours.st_uid or not _still_runs(entry.parent):
                     continue
                 is_shared = True
                 if theirs.st_mtime_ns > ours.st_mtime_ns:
                     shutil.copy2(original.copy, entry / "handed over", follow_symlinks=False)
                     os.replace(entry / "handed over", entry / COPY)
         return is_shared
+
+
+def _still_runs(folder: Path) -> bool:
+    """Return whether the envaudit that made a folder of copies is alive. One that was killed leaves its folder."""
+    pid = folder.name.removeprefix(_PREFIX).partition("-")[0]
+    return pid.isdecimal() and psutil.pid_exists(int(pid))
 
 
 def _restore(original: Original) -> None:

@@ -72,14 +72,29 @@ def replacing(folder: Path, tell: Callable[[str], None]) -> Iterator[None]:
     folder.rename(_beside(folder, "earlier"))
     try:
         yield
-        made = [path for path in _strays(folder) if _TOP_LEVEL.fullmatch(path.partition("/")[0])]
-        (folder / _ALSO_MADE).write_text(json.dumps(made))
+        (folder / _ALSO_MADE).write_text(json.dumps(list(_made_and_unclaimed(folder))))
         _beside(folder, "earlier").rename(_beside(folder, "replaced"))  # from here on there is no way back
     except BaseException:
         _undo(folder)
         raise
     if kept := _carry_over(folder):
         tell(f"kept what restore did not make: {listing(kept)}")
+
+
+def _made_and_unclaimed(folder: Path) -> Iterator[str]:
+    """Yield what the installer has just made and no package lists.
+
+    A folder ends in a slash, which claims the folder and nothing that is saved there later.
+    """
+    for stray in _strays(folder):
+        if not _TOP_LEVEL.fullmatch(stray.partition("/")[0]):
+            continue
+        if (folder / stray).is_symlink():
+            yield stray
+            continue
+        for path in (folder / stray, *(folder / stray).rglob("*")):
+            name = path.relative_to(folder).as_posix()
+            yield f"{name}/" if path.is_dir() and not path.is_symlink() else name
 
 
 def _beside(folder: Path, role: str) -> Path:
