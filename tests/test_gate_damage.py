@@ -1,6 +1,8 @@
 """The gate fails every kind of damage, and passes what it has just locked."""
 
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -8,8 +10,8 @@ import pytest
 
 import envaudit as api
 
-from .command import STAND_INS, envaudit, findings, read, report, write
-from .environments import BARE, BASE, IMAGES, Environment, site_packages, uv
+from .command import STAND_INS, envaudit, findings, read, report, suspects, write
+from .environments import BARE, BASE, IMAGES, Environment, python_in, site_packages, uv
 
 ASSORTED = Environment("certifi==2023.5.7 six==1.16.0 protobuf==5.28.3 attrs==23.1.0 tbb==2021.13.0 ninja==1.13.0")
 BACKENDS = {"setuptools": "setuptools.build_meta", "hatchling": "hatchling.build"}
@@ -93,6 +95,19 @@ def test_an_editable_whose_source_is_gone_fails(editable, gone):
     assert errors("--python", "env") == {("modified", "mine")}
     if gone == ".":
         assert "was not written" in envaudit("lock", "--python", "env", status=1).stderr
+
+
+def test_a_poetry_project_whose_source_is_gone_fails(tmp_path):
+    write("src/shop/__init__.py", "def one(): return 1")
+    project = '[tool.poetry]\nname = "shop-model"\nversion = "1.0"\npackages = [{include = "shop", from = "src"}]\n'
+    write("pyproject.toml", project)
+    variables = os.environ | {"VIRTUAL_ENV": str(BARE.create(tmp_path / "env"))}
+    subprocess.run([python_in(Environment("poetry").build()), "-m", "poetry", "install"], env=variables, check=True)
+    envaudit("lock", "--python", "env", "--probe", "shop:one", status=0)
+    shutil.rmtree("src/shop")
+    result = report("check", "--python", "env", env={"OMP_NUM_THREADS": "1"}, status=1)
+    assert findings(result, code="modified", subject="shop-model", severity="error")
+    assert "OMP_NUM_THREADS" not in suspects(findings(result, code="crash")[0])
 
 
 def test_an_editable_does_not_hide_itself_but_another_copy_does(editable, tmp_path):

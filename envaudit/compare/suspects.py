@@ -112,6 +112,8 @@ class Evidence:
             name = change.subject
             if name in _START_UP_CODE:
                 yield Strength.START_UP_CODE, Suspect(name, "it runs in every process, and differs", str(change))
+            elif "lock" in (self.a.depth, self.b.depth):
+                continue  # a lock holds no settings, so every one that is set would seem to differ
             elif name not in _NOT_NUMERIC and (library in ("torch", "user") or not name.startswith("torch.")):
                 yield Strength.SETTING, Suspect(name, "this setting differs", str(change))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import os
 import re
 import sys
@@ -114,8 +115,9 @@ def _parent_folder(spec: ModuleSpec | None, count_namespace: bool = False) -> st
 def _path_file_entries(distribution: Distribution) -> list[str]:
     """Return the folders that its .pth files put on sys.path."""
     entries = []
-    for file in re.findall(r"^([^/,]+\.pth),", distribution.read("RECORD"), re.MULTILINE):
-        entries += read_text(distribution.folder, file).splitlines()
+    for row in csv.reader(distribution.read("RECORD").splitlines()):
+        if row and row[0].endswith(".pth"):  # Poetry lists it by its whole path
+            entries += read_text(distribution.folder, row[0]).splitlines()
     return [entry for entry in entries if os.path.isabs(entry)]
 
 
