@@ -10,8 +10,7 @@ import pytest
 
 from envaudit.cli import build_parser
 from envaudit.gate.policy import load_policy
-
-from .command import EXAMPLES, ROOT, envaudit, write
+from tests.command import EXAMPLES, ROOT, envaudit, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = [

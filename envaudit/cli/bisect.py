@@ -4,10 +4,10 @@ import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ..bisection.experiment import Bisection, Experiment
 from ..capture import snapshot
 from ..capture.target import split_words
 from ..errors import InputError
+from ..experiments.experiment import Bisection, Experiment
 from ..fingerprint import load
 from ..inspector.privacy import NAME
 from .indexes import add_index_options, index_options

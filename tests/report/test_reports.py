@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from .command import COMMAND, EXAMPLES, ROOT, envaudit, read, write
-from .environments import Environment, Unavailable
+from tests.command import COMMAND, EXAMPLES, ROOT, envaudit, read, write
+from tests.environments import Environment, Unavailable
 
 OLD, NEW = EXAMPLES / "imageio-2.19.5.json", EXAMPLES / "imageio-2.31.1.json"
 FORMATS = ROOT / "tests" / "formats" / "1"

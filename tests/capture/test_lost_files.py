@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from .command import COMMAND, EXAMPLES, envaudit, read, report, write
-from .environments import BARE, BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO, TORCH, Environment, python_in
-from .processes import started, until
+from tests.command import COMMAND, EXAMPLES, envaudit, read, report, write
+from tests.environments import BARE, BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO, TORCH, Environment, python_in
+from tests.processes import started, until
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals, /dev or /proc")
 OLD, NEW = sorted(EXAMPLES.glob("imageio*"))

@@ -8,10 +8,19 @@ from pathlib import Path
 import pytest
 
 from envaudit.gate.restored_folder import replacing
-
-from .command import COMMAND, envaudit, findings, read, report, write
-from .environments import BARE, CONDA_OPENBLAS, IMAGES, PIP_TORCH, Environment, micromamba, python_in, site_packages, uv
-from .made_up_wheels import made_up_wheel
+from tests.command import COMMAND, envaudit, findings, read, report, write
+from tests.environments import (
+    BARE,
+    CONDA_OPENBLAS,
+    IMAGES,
+    PIP_TORCH,
+    Environment,
+    micromamba,
+    python_in,
+    site_packages,
+    uv,
+)
+from tests.made_up_wheels import made_up_wheel
 
 MIXED = Environment("six==1.16.0", conda="numpy=2.4.6")
 

@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 import envaudit as api
-
-from .command import STAND_INS, envaudit, findings, read, report, suspects, write
-from .environments import BARE, BASE, IMAGES, Environment, python_in, site_packages, uv
+from tests.command import STAND_INS, envaudit, findings, read, report, suspects, write
+from tests.environments import BARE, BASE, IMAGES, Environment, python_in, site_packages, uv
 
 ASSORTED = Environment("certifi==2023.5.7 six==1.16.0 protobuf==5.28.3 attrs==23.1.0 tbb==2021.13.0 ninja==1.13.0")
 BACKENDS = {"setuptools": "setuptools.build_meta", "hatchling": "hatchling.build"}

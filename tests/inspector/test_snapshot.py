@@ -12,9 +12,19 @@ from pathlib import Path
 import pytest
 
 import envaudit as api
-
-from .command import COMMAND, envaudit, findings, read, report, write
-from .environments import BARE, BASE, CONDA_MKL, IMAGES, OLD_IMAGEIO, TORCH, Environment, python_in, site_packages, uv
+from tests.command import COMMAND, envaudit, findings, read, report, write
+from tests.environments import (
+    BARE,
+    BASE,
+    CONDA_MKL,
+    IMAGES,
+    OLD_IMAGEIO,
+    TORCH,
+    Environment,
+    python_in,
+    site_packages,
+    uv,
+)
 
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell or terminal")
 

@@ -8,9 +8,8 @@ import msgspec
 import pytest
 
 import envaudit as api
-
-from .command import EXAMPLES, ROOT, envaudit, findings, read, report, write
-from .environments import NEW_IMAGEIO, Environment
+from tests.command import EXAMPLES, ROOT, envaudit, findings, read, report, write
+from tests.environments import NEW_IMAGEIO, Environment
 
 OLD, NEW = EXAMPLES / "imageio-2.19.5.json", EXAMPLES / "imageio-2.31.1.json"
 RELEASED = sorted((ROOT / "tests" / "formats").glob("*/*"))

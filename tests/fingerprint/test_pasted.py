@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 from envaudit import load
-
-from .command import envaudit, findings, report, write
-from .environments import CONDA_MKL, IMAGES, Environment, python_in, uv
+from tests.command import envaudit, findings, report, write
+from tests.environments import CONDA_MKL, IMAGES, Environment, python_in, uv
 
 COLLECT_ENV = """Collecting environment information...
 PyTorch version: 2.11.0+cu130

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from .command import envaudit, findings, read, report, suspects, write
-from .environments import IMAGES, Environment
+from tests.command import envaudit, findings, read, report, suspects, write
+from tests.environments import IMAGES, Environment
 
 CHECKS = """
 import os

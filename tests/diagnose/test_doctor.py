@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from .command import envaudit, findings, read, report, write
-from .environments import (
+from tests.command import envaudit, findings, read, report, write
+from tests.environments import (
     BASE,
     CONDA_MKL,
     CONDA_OPENBLAS,

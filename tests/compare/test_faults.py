@@ -2,8 +2,8 @@
 
 import pytest
 
-from .command import STAND_INS, findings, read, report, suspects, write
-from .environments import BASE
+from tests.command import STAND_INS, findings, read, report, suspects, write
+from tests.environments import BASE
 
 HOOK = {"PYTHONPATH": STAND_INS / "faults"}
 MODELS = (

@@ -2,8 +2,8 @@
 
 import pytest
 
-from .command import envaudit, findings, report, suspects
-from .environments import (
+from tests.command import envaudit, findings, report, suspects
+from tests.environments import (
     BASE,
     CONDA_MKL,
     CONDA_OPENBLAS,

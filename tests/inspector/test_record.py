@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from .command import COMMAND, ROOT, envaudit, findings, read, report, suspects, write
-from .environments import BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO, REAL_MODELS, python_in
+from tests.command import COMMAND, ROOT, envaudit, findings, read, report, suspects, write
+from tests.environments import BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO, REAL_MODELS, python_in
 
 TRAIN = """
 import os, random, sys

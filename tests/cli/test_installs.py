@@ -7,8 +7,8 @@ import sys
 import pytest
 from uv import find_uv_bin
 
-from .command import EXAMPLES, ROOT, envaudit
-from .environments import IMAGES, Environment, python_in, uv
+from tests.command import EXAMPLES, ROOT, envaudit
+from tests.environments import IMAGES, Environment, python_in, uv
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="spells POSIX paths")
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from .command import ROOT, STAND_INS, envaudit, findings, read, report, write
-from .environments import BASE, CONDA_OPENBLAS, CUDA_BUILD, python_in
+from tests.command import ROOT, STAND_INS, envaudit, findings, read, report, write
+from tests.environments import BASE, CONDA_OPENBLAS, CUDA_BUILD, python_in
 
 SOME = [
     word

@@ -11,10 +11,9 @@ from pathlib import Path
 import pytest
 
 import envaudit as api
-
-from .command import COMMAND, EXAMPLES, envaudit, write
-from .environments import BARE, BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO
-from .processes import started, until
+from tests.command import COMMAND, EXAMPLES, envaudit, write
+from tests.environments import BARE, BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO
+from tests.processes import started, until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, /dev/full and resource limits")
 

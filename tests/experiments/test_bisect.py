@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from .command import envaudit, findings, report, write
-from .environments import BARE, Environment, uv
-from .made_up_wheels import made_up_wheel
+from tests.command import envaudit, findings, report, write
+from tests.environments import BARE, Environment, uv
+from tests.made_up_wheels import made_up_wheel
 
 
 def culprits(result):

@@ -6,6 +6,7 @@ import math
 import random
 
 import msgspec
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -18,10 +19,11 @@ from envaudit.inspector.distance import l2_gap
 from envaudit.inspector.parts import Part, split
 from envaudit.inspector.summary import blind, summarise
 from envaudit.report import FORMATS, render
+from tests.command import EXAMPLES, write
 
-from .command import EXAMPLES, write
 from .test_pasted import COLLECT_ENV, LISTS
 
+pytestmark = pytest.mark.logic
 quick = settings(
     derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )

@@ -12,9 +12,8 @@ import pytest
 import yaml
 
 import envaudit as api
-
-from .command import ROOT, STAND_INS, envaudit, findings, read, report, write
-from .environments import BASE, CONDA_MKL, IMAGES, PIP_TORCH, Environment, python_in, site_packages, uv
+from tests.command import ROOT, STAND_INS, envaudit, findings, read, report, write
+from tests.environments import BASE, CONDA_MKL, IMAGES, PIP_TORCH, Environment, python_in, site_packages, uv
 
 LOCKED = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.27.0 six==1.16.0")
 NEWER = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.31.1 six==1.16.0")

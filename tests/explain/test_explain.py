@@ -7,9 +7,8 @@ import pytest
 from envaudit.codes import CODES
 from envaudit.diagnose.known import known_changes
 from envaudit.explain.scripts import catalogue, script
-
-from .command import ROOT, envaudit, read, write
-from .environments import CUDA_BUILD, DATA_STACK, NEW_IMAGEIO, OLD_IMAGEIO, python_in
+from tests.command import ROOT, envaudit, read, write
+from tests.environments import CUDA_BUILD, DATA_STACK, NEW_IMAGEIO, OLD_IMAGEIO, python_in
 
 RUN_ALL = """
 import contextlib, glob, io, warnings

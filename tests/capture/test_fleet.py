@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from .command import COMMAND, EXAMPLES, ROOT, STAND_INS, envaudit, findings, read, report, suspects, write
-from .environments import BASE, CONDA_MKL, IMAGES, PIP_TORCH, TORCH, Environment, Unavailable, python_in, uv
+from tests.command import COMMAND, EXAMPLES, ROOT, STAND_INS, envaudit, findings, read, report, suspects, write
+from tests.environments import BASE, CONDA_MKL, IMAGES, PIP_TORCH, TORCH, Environment, Unavailable, python_in, uv
 
 OLDER = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.27.0")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="starts Linux servers")

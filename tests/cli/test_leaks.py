@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from .command import envaudit, read, report, write
-from .environments import BARE, IMAGES, Environment, python_in, uv
-from .made_up_wheels import made_up_wheel, serving
+from tests.command import envaudit, read, report, write
+from tests.environments import BARE, IMAGES, Environment, python_in, uv
+from tests.made_up_wheels import made_up_wheel, serving
 
 ALICE = {"USER": "alice", "LOGNAME": "alice"}
 
