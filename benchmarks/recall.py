@@ -1,4 +1,4 @@
-"""Builds real version pairs, and prints how many of their changes are caught and how many controls raise an alarm.
+"""Prints how many changes between real versions are caught, and how many controls raise an alarm.
 
 python -m benchmarks.recall [WORD...]   only the pairs that mention one of these words
 """
@@ -31,14 +31,18 @@ class Pair(msgspec.Struct, forbid_unknown_fields=True):
     def environment(self, side):
         if self.culprit == "python":
             return Environment(python=side.rpartition("=")[2])
-        return Environment(**{"conda" if self.conda else "pip": f"{side} {self.both}".strip()}, python=self.python)
+        return Environment(
+            **{"conda" if self.conda else "pip": f"{side} {self.both}".strip()}, python=self.python
+        )
 
 
 def pairs(*words):
-    listed = msgspec.toml.decode(Path(__file__).with_name("pairs.toml").read_bytes(), type=dict[str, list[Pair]])[
-        "pairs"
+    listed = msgspec.toml.decode(
+        Path(__file__).with_name("pairs.toml").read_bytes(), type=dict[str, list[Pair]]
+    )["pairs"]
+    return [
+        pair for pair in listed if not words or any(word in " ".join(pair.sides) for word in words)
     ]
-    return [pair for pair in listed if not words or any(word in " ".join(pair.sides) for word in words)]
 
 
 @cache
@@ -47,7 +51,7 @@ def measured(environment, deep):
 
 
 def score(pair, deep):
-    """Yields (group, outcome, what). Known changes only explain, so this scores measurement alone."""
+    """Yield (group, outcome, what). Known changes only explain, so this scores measurement."""
     sides = [measured(pair.environment(side), deep) for side in pair.sides]
     report = envaudit.diff(*sides)
     errors = [finding for finding in report.findings if finding.severity == "error"]
@@ -60,14 +64,19 @@ def score(pair, deep):
     for group, changes in (("first", pair.first), ("later", pair.later)):
         for change in changes:
             is_named = any(
-                fnmatchcase(error.subject, change.rstrip("?")) and error.cause == pair.culprit for error in errors
+                fnmatchcase(error.subject, change.rstrip("?")) and error.cause == pair.culprit
+                for error in errors
             )
             if change.endswith("?") and "avx512f" not in sides[0].system.instruction_sets:
                 yield group, "absent on this CPU", change
             else:
                 yield (
                     group,
-                    "named" if is_named else "flagged" if errors and errors[0].cause == pair.culprit else "missed",
+                    "named"
+                    if is_named
+                    else "flagged"
+                    if errors and errors[0].cause == pair.culprit
+                    else "missed",
                     change,
                 )
 

@@ -15,7 +15,10 @@ from tests.environments import NEW_IMAGEIO, OLD_IMAGEIO, REAL_MODELS, Environmen
 
 from .timing import race, run, seconds
 
-JSON_LOAD = "import json, pathlib, sys\nfor path in pathlib.Path(sys.argv[1]).iterdir(): json.load(open(path))"
+JSON_LOAD = """
+import json, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).iterdir(): json.load(open(path))
+"""
 TRAINING = """
 import sys, time, timm, torch
 torch.manual_seed(0)
@@ -41,7 +44,7 @@ def recorded_step():
 
 
 def bisection():
-    """The peer runs the same trials, each in an environment that uv makes afresh, with its cache warm."""
+    """The peer runs the same trials, each in an environment that uv makes from its warm cache."""
     script = shutil.copy(ROOT / "examples" / "few_shot.py", ".")
     for name, environment in (("good", OLD_IMAGEIO), ("bad", NEW_IMAGEIO)):
         run(COMMAND, "record", "--python", environment.build(), "-o", f"{name}.json", script)
@@ -53,13 +56,15 @@ def bisection():
         pins = dict(pin.split("==") for pin in NEW_IMAGEIO.pip.split()) | dict(
             re.findall(r"([\w-]+) (\d[\w.]*)", trial)
         )
-        folder = Environment(" ".join(map("==".join, pins.items()))).create(Path(f"trial{number}").absolute())
+        folder = Environment(" ".join(map("==".join, pins.items()))).create(
+            Path(f"trial{number}").absolute()
+        )
         run(python_in(folder), "until_read.py")
     return ours, time.perf_counter() - start
 
 
 def made_up_fleet(size):
-    """Three kinds of rounding, facts that all differ, and one machine in a hundred with another imageio."""
+    """Three kinds of rounding, facts that all differ, and another imageio on one in a hundred."""
     folder = Path(f"fleet{size}")
     if not folder.exists():
         folder.mkdir()
@@ -70,16 +75,24 @@ def made_up_fleet(size):
             (OLD_IMAGEIO, ""),
         ]
         texts = [
-            run("env", *setting.split(), COMMAND, "snapshot", "--python", environment.build()).stdout
+            run(
+                "env", *setting.split(), COMMAND, "snapshot", "--python", environment.build()
+            ).stdout
             for environment, setting in variants
         ]
         for number, text in enumerate(random.Random(0).choices(texts, [33, 33, 33, 1], k=size)):
-            (folder / f"node{number:05}.json").write_text(text.replace('"kernel":"', f'"kernel":"{number}.', 1))
+            (folder / f"node{number:05}.json").write_text(
+                text.replace('"kernel":"', f'"kernel":"{number}.', 1)
+            )
     return folder
 
 
 def small_fleet():
-    return race([COMMAND, "diff", made_up_fleet(1000)], [sys.executable, "-c", JSON_LOAD, made_up_fleet(1000)], 3)
+    return race(
+        [COMMAND, "diff", made_up_fleet(1000)],
+        [sys.executable, "-c", JSON_LOAD, made_up_fleet(1000)],
+        3,
+    )
 
 
 def large_fleet():

@@ -1,4 +1,4 @@
-"""Times each command beside its nearest peer, in one run, and prints the ratios as a Markdown table.
+"""Times each command beside its nearest peer, and prints the ratios as a Markdown table.
 
 python -m benchmarks.speed [WORD...]   only the rows that mention one of these words
 """
@@ -25,11 +25,14 @@ from tests.environments import (
 from . import scenarios
 from .timing import race, run
 
-STACK_IMPORTS = "torch, numpy, PIL.Image, imageio, scipy, pandas, sklearn, skimage, cv2, tifffile, tokenizers, yaml"
+STACK_IMPORTS = (
+    "torch, numpy, PIL.Image, imageio, scipy, pandas, sklearn, skimage, cv2, tifffile, "
+    "tokenizers, yaml"
+)
 
 
 class Bench:
-    """An environment and its files, each made when a row first needs it. A row returns our seconds and the peer's."""
+    """An environment and its files, made when first needed. A row gives both sides' seconds."""
 
     def __init__(self, build):
         self.build = build
@@ -64,13 +67,18 @@ class Bench:
 
     def snapshot_on_one_core(self):
         pinned = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
-        return race([*pinned, *self.live("snapshot", "-o", "out")], [*pinned, *self.module("torch.utils.collect_env")])
+        return race(
+            [*pinned, *self.live("snapshot", "-o", "out")],
+            [*pinned, *self.module("torch.utils.collect_env")],
+        )
 
     def snapshot_beside_importing(self, modules):
         return race(self.live("snapshot", "-o", "out"), [self.python, "-c", f"import {modules}"])
 
     def facts(self):
-        return race(self.live("snapshot", "--facts-only", "-o", "out"), self.module("pip", "inspect"))
+        return race(
+            self.live("snapshot", "--facts-only", "-o", "out"), self.module("pip", "inspect")
+        )
 
     def diff(self, *options):
         return race([COMMAND, "diff", *self.pair, *options], self.module("pip", "freeze"))
@@ -88,23 +96,35 @@ class Bench:
         return race(api(f"diff{self.pair}"), self.module("pip", "freeze"))
 
     def api_check(self):
-        return self.beside_collect_env(api(f"check(lock={self.lock!r}, python={str(self.python)!r})"))
+        return self.beside_collect_env(
+            api(f"check(lock={self.lock!r}, python={str(self.python)!r})")
+        )
 
     def explain(self):
-        return race([COMMAND, "explain", "imageio.imread.1bit_grey_png"], self.module("pydoc", "imageio.imread"))
+        return race(
+            [COMMAND, "explain", "imageio.imread.1bit_grey_png"],
+            self.module("pydoc", "imageio.imread"),
+        )
 
     def collect(self):
         each_host = f"for host in a b c d; do {self.python} -m torch.utils.collect_env & done; wait"
         return race(
-            self.live("collect", "fleet", "--hosts", "a,b,c,d", "--via", "env HOST={host}"), ["sh", "-c", each_host], 3
+            self.live("collect", "fleet", "--hosts", "a,b,c,d", "--via", "env HOST={host}"),
+            ["sh", "-c", each_host],
+            3,
         )
 
     def export(self):
         ours = [COMMAND, "export", "--lock", self.lock, "--format", "pylock", "-o", "pylock.toml"]
-        return race(ours, self.module("pip", "lock", "--no-deps", "-r", self.pins, "-o", "pylock.pip.toml"), 3)
+        return race(
+            ours,
+            self.module("pip", "lock", "--no-deps", "-r", self.pins, "-o", "pylock.pip.toml"),
+            3,
+        )
 
     def restore(self):
-        by_pip = f"{self.python} -m venv --clear by-pip && by-pip/bin/pip install --no-deps -r {self.pins}"
+        by_pip = f"{self.python} -m venv --clear by-pip"
+        by_pip += f" && by-pip/bin/pip install --no-deps -r {self.pins}"
         return race([COMMAND, "restore", "--lock", self.lock, "restored"], ["sh", "-c", by_pip], 1)
 
     @cached_property
@@ -134,7 +154,9 @@ def crowded():
             (info / "METADATA").write_text(
                 f"Metadata-Version: 2.1\nName: filler{number}\nVersion: 1.0\n\n" + "words " * 500
             )
-            (info / "RECORD").write_text(f"filler{number}.py,sha256=47DEQpj8HBSa-_TImW-5JCeuQeRkm5NMpJWZG3hSuFU,0\n")
+            (info / "RECORD").write_text(
+                f"filler{number}.py,sha256=47DEQpj8HBSa-_TImW-5JCeuQeRkm5NMpJWZG3hSuFU,0\n"
+            )
             (info / "INSTALLER").write_text("pip")
     return folder
 
@@ -188,7 +210,10 @@ def main():
         for work, peer, measure in rows():
             if not sys.argv[1:] or any(word in work for word in sys.argv[1:]):
                 ours, theirs = measure()
-                print(f"| {work} | {peer} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |", flush=True)
+                print(
+                    f"| {work} | {peer} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |",
+                    flush=True,
+                )
         os.chdir(ROOT)
 
 

@@ -1,7 +1,7 @@
-"""Says where wheels come from, in a file or a message that others will see, keeping only what is safe.
+"""Says where wheels come from, in a file or a message for others, keeping only what is safe.
 
-An index may carry its token in the user name, the query or any part of the path, and nothing tells a
-token from a name. So a part of a path is kept only if it is a word that indexes are known to use.
+An index may carry its token in the user name, the query or any part of the path, and nothing tells
+a token from a name. So a part of a path is kept only if it is a word that indexes are known to use.
 """
 
 import os
@@ -12,13 +12,13 @@ from urllib.request import url2pathname
 
 from packaging.utils import canonicalize_name
 
-from .inspector.privacy import anonymous
+from .common.privacy import anonymous
 
 HIDDEN = "PRIVATE"  # stands for a part that is not known to be safe
 _KNOWN_WORD = re.compile(
-    r"\+?simple|\+f|api|artifactory|dists?|downloads?|files|index(\.html)?|links|mirror|nightly|packages"
-    r"|pypi(-(all|local|proxy|public|remote|virtual))?|public|python|repo(sitory)?|root|test|web|wheels?|whl"
-    r"|cpu|xpu|cu\d{2,3}|rocm[\d.]{3,6}|torch_stable\.html|v\d|"
+    r"\+?simple|\+f|api|artifactory|dists?|downloads?|files|index(\.html)?|links|mirror|nightly"
+    r"|packages|pypi(-(all|local|proxy|public|remote|virtual))?|public|python|repo(sitory)?|root"
+    r"|test|web|wheels?|whl|cpu|xpu|cu\d{2,3}|rocm[\d.]{3,6}|torch_stable\.html|v\d|"
 )
 # The folders that PyPI and its mirrors make of a file's hash.
 _HASH_FOLDERS = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}(?=/[^/]+$)")
@@ -58,7 +58,8 @@ def public_location(path: Path, start: Path, keep_path: bool = False) -> str:
         return way.as_posix()
     folder = way.parent if way.suffix == ".whl" else way
     is_in_project = path.is_relative_to(start) or path.is_relative_to(Path.cwd())
-    is_plain = all(part in ("..", "opt", "srv", folder.anchor) or _KNOWN_WORD.fullmatch(part) for part in folder.parts)
+    names = set(folder.parts) - {"..", "opt", "srv", folder.anchor}
+    is_plain = all(map(_KNOWN_WORD.fullmatch, names))
     if is_plain or (is_in_project and anonymous(str(folder)) == str(folder)):
         return way.as_posix()
     return f"{HIDDEN}/{way.name}" if way.suffix == ".whl" else HIDDEN
@@ -70,10 +71,11 @@ def _public_path(path: str) -> str:
         return _public_path(path[: hashed.start()]) + path[hashed.start() :]
     parts = path.split("/")
     # An index may file a wheel under its name and its version.
-    wheel = unquote(parts[-1]).split("-") if parts[-1].endswith(".whl") else []
-    own = {parts[-1], *map(canonicalize_name, wheel[:2])} if wheel else set()
+    own = set()
+    if parts[-1].endswith(".whl"):
+        own = {parts[-1], *map(canonicalize_name, unquote(parts[-1]).split("-")[:2])}
     kept = []
     for part in parts:
-        is_safe = part in own or canonicalize_name(unquote(part)) in own or _KNOWN_WORD.fullmatch(part)
-        kept.append(part if is_safe else HIDDEN)
+        is_its_own = part in own or canonicalize_name(unquote(part)) in own
+        kept.append(part if is_its_own or _KNOWN_WORD.fullmatch(part) else HIDDEN)
     return "/".join(kept)

@@ -2,5 +2,7 @@
 
 from pathlib import Path
 
-_SECTIONS = Path(__file__).with_name("codes.md").read_text(encoding="utf-8").split("## ")[1:]
-CODES = {code: text.strip() for code, _, text in (section.partition("\n") for section in _SECTIONS)}
+CODES = {}
+for _section in Path(__file__).with_name("codes.md").read_text(encoding="utf-8").split("## ")[1:]:
+    _code, _, _text = _section.partition("\n")
+    CODES[_code] = _text.strip()

@@ -4,17 +4,27 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .errors import CheckFailed
 from .fingerprint import Fingerprint
+from .severity import SEVERITIES, Circumstance, Severity, severity_of
 
-Severity = Literal["error", "warning", "note"]
 Verdict = Literal["identical", "compatible", "drift", "pass", "fail", "proven", "unverified"]
-# What a difference does to a program, worst first. One that raises is late because it is at least not silent.
+# What a difference does to a program, worst first. An exception is late, as it is not silent.
 Impact = Literal[
-    "breakdown", "range", "non-finite", "shape", "values", "dtype", "stream", "exception", "text", "type", ""
+    "breakdown",
+    "range",
+    "non-finite",
+    "shape",
+    "values",
+    "dtype",
+    "stream",
+    "exception",
+    "text",
+    "type",
+    "",
 ]
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 IMPACTS = get_args(Impact)
 
 
@@ -23,11 +33,11 @@ class Suspect(Struct, frozen=True):
     why: str
     change: str = ""
     is_guess: bool = False  # it differs and could matter, but no result points at it
+    is_release: bool = False  # it is a package with another version, which `bisect` can swap
 
 
 class Finding(Struct, frozen=True):
     code: str
-    severity: Severity
     subject: str
     message: str
     call: str = ""
@@ -43,9 +53,38 @@ class Finding(Struct, frozen=True):
     difference: str = ""  # the token by which a waiver names it
     waived: str = ""  # the reason of the waiver that covers it
 
+    # These are not in a JSON report.
+    circumstances: tuple[Circumstance, ...] = ()
+    asked_by_policy: Severity | None = None
+    facts: tuple[str, ...] = ()  # what the message tells that no observation holds, for a waiver
+    dtype: str = ""  # that a probe computed in
+
+    @property
+    def severity(self) -> Severity:
+        return severity_of(self.code, self.circumstances, self.asked_by_policy, bool(self.waived))
+
     @property
     def cause(self) -> str:
+        """The name of the first suspect, if there is one."""
         return self.suspects[0].name if self.suspects else ""
+
+    def given(self, *circumstances: Circumstance) -> "Finding":
+        """Return this finding with more circumstances noted."""
+        return replace(self, circumstances=(*self.circumstances, *circumstances))
+
+
+def unverified(subject: str, message: str, fix: str = "") -> Finding:
+    """Return a finding that keeps a report from passing: this had to be measured, and was not."""
+    return Finding("not-measured", subject, message, fix=fix).given("leaves doubt")
+
+
+def verdict_of(findings: Sequence[Finding], failed: Verdict, passed: Verdict) -> Verdict:
+    """Return `failed` if there is an error, "unverified" if there is doubt, and else `passed`."""
+    if any(finding.severity == "error" for finding in findings):
+        return failed
+    if any("leaves doubt" in finding.circumstances for finding in findings):
+        return "unverified"
+    return passed
 
 
 class Culprit(Struct, frozen=True):
@@ -77,47 +116,56 @@ class Report(Struct, frozen=True):
         return f"<Report {self.verdict}, {len(self.findings)} findings>"
 
     def exit_status(self, fail_on: Severity = "error") -> int:
-        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+        """Return 3 if it is unverified, 1 if a finding is as severe as `fail_on`, and else 0."""
         if self.verdict == "unverified":
             return 3
-        return int(self.verdict != "proven" and any(finding.severity in failing for finding in self.findings))
+        if self.verdict == "proven":
+            return 0
+        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+        return 1 if any(finding.severity in failing for finding in self.findings) else 0
 
     def enforce(self, fail_on: Severity = "error") -> "Report":
         """Raise `CheckFailed` unless the command would exit with status 0."""
-        if self.exit_status(fail_on):
-            first = [finding for finding in self.findings if finding.severity != "note"][:5]
-            lines = [f"  {listing(f.machines) or f.code}: {f.call or f.subject}: {f.message}" for f in first]
-            raise CheckFailed("\n".join([f"envaudit: {self.verdict}", *lines]))
-        return self
+        if not self.exit_status(fail_on):
+            return self
+        lines = [f"envaudit: {self.verdict}"]
+        for finding in [each for each in self.findings if each.severity != "note"][:5]:
+            label = listing(finding.machines) or finding.code
+            lines.append(f"  {label}: {finding.call or finding.subject}: {finding.message}")
+        raise CheckFailed("\n".join(lines))
 
 
 def listing(names: Sequence[str]) -> str:
+    """Return "a, b and c", or "a, b, c and 5 more"."""
     if len(names) > 4:
         return f"{', '.join(names[:3])} and {len(names) - 3} more"
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    if len(names) > 1:
+        return f"{', '.join(names[:-1])} and {names[-1]}"
+    return "".join(names)
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """By severity, then cause by cause. A cause is as bad as its worst impact, and then as how often it has that."""
+    """Return the findings by severity, and then cause by cause, the worst first."""
     groups: dict[tuple[str, ...], list[Finding]] = {}
-    for finding in sorted(findings, key=_weight):
-        groups.setdefault((finding.severity, finding.cause, *finding.machines[:1]), []).append(finding)
-
-    def weight(group: list[Finding]) -> tuple[int, int, int]:
-        worst = group[0]
-        return (
-            SEVERITIES.index(worst.severity),
-            IMPACTS.index(worst.impact),
-            -sum(f.impact == worst.impact for f in group),
-        )
-
-    return tuple(finding for group in sorted(groups.values(), key=weight) for finding in group)
+    for finding in sorted(findings, key=_rank_of_finding):
+        key = (finding.severity, finding.cause, *finding.machines[:1])
+        groups.setdefault(key, []).append(finding)
+    in_order = sorted(groups.values(), key=_rank_of_cause)
+    return tuple(finding for group in in_order for finding in group)
 
 
-def _weight(finding: Finding) -> tuple[int, bool, float, int, str]:
+def _rank_of_cause(findings: list[Finding]) -> tuple[int, int, int]:
+    """A cause is as bad as its worst impact, and then as how often it has that."""
+    worst = findings[0]
+    as_bad = sum(finding.impact == worst.impact for finding in findings)
+    return SEVERITIES.index(worst.severity), IMPACTS.index(worst.impact), -as_bad
+
+
+def _rank_of_finding(finding: Finding) -> tuple[int, bool, bool, float, int, str]:
     """Among equals, a shorter id is a plainer call."""
     return (
         IMPACTS.index(finding.impact),
+        "leaves doubt" not in finding.circumstances,
         not finding.known,
         -float(f"{finding.gap or 0:.0e}"),
         len(finding.subject),

@@ -18,23 +18,31 @@ _PIP_VARIABLES = {
 
 
 def uv(*arguments: object, stdin: str = "") -> str:
+    """Run uv and return its output. Raise InstallError if it fails."""
     from uv import find_uv_bin
 
-    inherited = {ours: os.environ[pips] for pips, ours in _PIP_VARIABLES.items() if pips in os.environ}
+    inherited = {}
+    for pips, uvs in _PIP_VARIABLES.items():
+        if pips in os.environ:
+            inherited[uvs] = os.environ[pips]
     if "UV_FIND_LINKS" in inherited:
         inherited["UV_FIND_LINKS"] = ",".join(inherited["UV_FIND_LINKS"].split())
-    return _run([find_uv_bin(), "--quiet", "--color=never", *arguments], stdin, inherited | dict(os.environ))
+    command = [find_uv_bin(), "--quiet", "--color=never", *arguments]
+    return _run(command, stdin, inherited | dict(os.environ))
 
 
 def micromamba(*arguments: object) -> str:
+    """Run micromamba, or else mamba or conda, and return its output."""
     program = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
     if program is None:
-        raise InputError("this lock holds conda packages; install micromamba, or export it with --format conda")
+        raise InputError(
+            "this lock holds conda packages; install micromamba, or export it with --format conda"
+        )
     return _run([program, *arguments, "--yes", "--quiet"], "", dict(os.environ))
 
 
 def checked_word(word: str) -> str:
-    """A name, version or build from a file, which must not become an option, a path or a URL on a command line."""
+    """Return a name, version or build from a file. Raise if it could be an option, path or URL."""
     if not re.fullmatch(r"\w[\w.+!-]*", word, re.ASCII):
         raise InputError(f"{word!r} is not a package's name, version or build")
     return word
@@ -42,9 +50,16 @@ def checked_word(word: str) -> str:
 
 def _run(command: Sequence[object], stdin: str, variables: dict[str, str]) -> str:
     done = subprocess.run(
-        list(map(str, command)), input=stdin, capture_output=True, encoding="utf-8", errors="replace", env=variables
+        list(map(str, command)),
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env=variables,
     )
-    if done.returncode:
-        words = without_secrets(" ".join((done.stderr or done.stdout).split()))
-        raise (NoSuchRelease if "No solution" in words else InstallError)(words[-600:])
-    return done.stdout
+    if not done.returncode:
+        return done.stdout
+    words = without_secrets(" ".join((done.stderr or done.stdout).split()))
+    if "No solution" in words:
+        raise NoSuchRelease(words[-600:])
+    raise InstallError(words[-600:])

@@ -1,6 +1,6 @@
-"""A recurrent model that sees one example of each of two glyphs, then says which of them a third image shows.
+"""A recurrent model that sees two glyphs once each, then says which of them a third image shows.
 
-The glyphs are 1-bit PNGs, as Omniglot's are. It exits with status 0 if the model learns and 1 if it does not.
+The glyphs are 1-bit PNGs, as Omniglot's are. The exit status is 1 if the model does not learn.
 """
 
 import sys
@@ -20,8 +20,9 @@ warnings.simplefilter("ignore", DeprecationWarning)
 
 def load_glyphs():
     with tempfile.TemporaryDirectory() as folder:
+        glyphs = np.random.RandomState(0).rand(GLYPHS, SIDE, SIDE) < 0.3
         paths = [Path(folder, f"{number}.png") for number in range(GLYPHS)]
-        for path, strokes in zip(paths, np.random.RandomState(0).rand(GLYPHS, SIDE, SIDE) < 0.3, strict=True):
+        for path, strokes in zip(paths, glyphs, strict=True):
             Image.fromarray(strokes).save(path)
         images = [imageio.imread(path) / 255 for path in paths]
     return torch.tensor(np.stack(images), dtype=torch.float32).flatten(1)

@@ -1,4 +1,4 @@
-"""Takes the fingerprints in this folder again, from real environments: python -m fingerprints.capture"""
+"""Takes the fingerprints in this folder again: python -m fingerprints.capture"""
 
 from pathlib import Path
 

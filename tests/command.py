@@ -14,11 +14,17 @@ COMMAND = shutil.which("envaudit", path=sysconfig.get_path("scripts"))
 
 
 def envaudit(*arguments, env=None, status=None, **options):
-    variables = {name: value for name, value in os.environ.items() if not name.startswith("GITHUB_")} | (env or {})
+    variables = {
+        name: value for name, value in os.environ.items() if not name.startswith("GITHUB_")
+    } | (env or {})
     variables = {name: str(value) for name, value in variables.items() if value is not None}
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
     done = subprocess.run(
-        [COMMAND, *map(str, arguments)], env=variables, capture_output=True, encoding="utf-8", **options
+        [COMMAND, *map(str, arguments)],
+        env=variables,
+        capture_output=True,
+        encoding="utf-8",
+        **options,
     )
     assert "Traceback" not in done.stderr or arguments[0] in ("record", "bisect"), done.stderr
     assert status is None or done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
@@ -27,11 +33,17 @@ def envaudit(*arguments, env=None, status=None, **options):
 
 def report(*arguments, **options):
     split = arguments.index("--") if "--" in arguments else len(arguments)
-    return json.loads(envaudit(*arguments[:split], "--format", "json", *arguments[split:], **options).stdout)
+    return json.loads(
+        envaudit(*arguments[:split], "--format", "json", *arguments[split:], **options).stdout
+    )
 
 
 def findings(report, **wanted):
-    return [finding for finding in report["findings"] if all(finding[key] == value for key, value in wanted.items())]
+    return [
+        finding
+        for finding in report["findings"]
+        if all(finding[key] == value for key, value in wanted.items())
+    ]
 
 
 def suspects(finding):

@@ -43,11 +43,22 @@ def captured(shared_folder):
     """`captured(environment, *options, **variables)` is a fingerprint file, taken once in a run."""
 
     def capture(environment, *options, command="snapshot", **variables):
-        key = hashlib.sha256(repr((environment, options, command, variables)).encode()).hexdigest()[:8]
+        key = hashlib.sha256(repr((environment, options, command, variables)).encode()).hexdigest()[
+            :8
+        ]
         path = shared_folder / f"{key}.json"
         with FileLock(f"{path}.lock"):
             if not path.exists():
-                envaudit(command, "--python", environment.build(), *options, "-o", path, env=variables, status=0)
+                envaudit(
+                    command,
+                    "--python",
+                    environment.build(),
+                    *options,
+                    "-o",
+                    path,
+                    env=variables,
+                    status=0,
+                )
         return path
 
     return capture
@@ -55,7 +66,7 @@ def captured(shared_folder):
 
 @pytest.fixture(scope="session")
 def nvml(tmp_path_factory):
-    """`nvml(driver=..., cuda=..., capability=...)` gives the variables under which a stand-in NVML answers so."""
+    """`nvml(driver=..., cuda=...)` gives the variables under which a stand-in answers so."""
 
     @functools.cache
     def library_folder():
@@ -64,7 +75,10 @@ def nvml(tmp_path_factory):
         if shutil.which("nvidia-smi"):
             pytest.skip("this machine has a real driver")
         folder = tmp_path_factory.mktemp("nvml")
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", STAND_INS / "nvml.c"], check=True)
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", STAND_INS / "nvml.c"],
+            check=True,
+        )
         return str(folder)
 
     return lambda **answers: {

@@ -1,4 +1,4 @@
-"""Builds real environments with uv and micromamba, and keeps them for the tests, benchmarks and example captures."""
+"""Builds real environments with uv and micromamba, and keeps them for tests and benchmarks."""
 
 import hashlib
 import os
@@ -42,7 +42,7 @@ class Environment:
         return folder
 
     def create(self, folder: Path) -> Path:
-        """A private copy, for a test that breaks it. Files are hard links into a cache: replace them, never edit."""
+        """Make a copy for a test to break. Its files are hard links: replace them, never edit."""
         if self.conda:
             micromamba("create", "--prefix", folder, f"python={self.python}", *self.conda.split())
         else:
@@ -61,7 +61,9 @@ class Environment:
 
 def python_in(folder: Path) -> Path:
     return next(
-        path for inside in ("bin/python", "Scripts/python.exe", "python.exe") if (path := folder / inside).exists()
+        path
+        for inside in ("bin/python", "Scripts/python.exe", "python.exe")
+        if (path := folder / inside).exists()
     )
 
 
@@ -77,7 +79,15 @@ def micromamba(*arguments: object) -> None:
     if not shutil.which("micromamba"):
         raise Unavailable("micromamba is not installed")
     with FileLock(CACHE / "micromamba.lock"):
-        _run("micromamba", *arguments, "--quiet", "--yes", "--override-channels", "--channel", "conda-forge")
+        _run(
+            "micromamba",
+            *arguments,
+            "--quiet",
+            "--yes",
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+        )
 
 
 def _run(*command: object) -> None:
@@ -89,11 +99,13 @@ def _run(*command: object) -> None:
 TORCH = "torch==2.13.0"
 BASE = Environment(f"{TORCH} numpy==2.4.6 pillow==11.3.0 imageio==2.37.0")
 OLD_IMAGEIO = Environment(
-    f"{TORCH} imageio==2.19.5 numpy==1.26.0 pillow==9.4.0 six==1.16.0 idna==3.4 tqdm==4.64.0 attrs==22.2.0"
+    f"{TORCH} imageio==2.19.5 numpy==1.26.0 pillow==9.4.0"
+    " six==1.16.0 idna==3.4 tqdm==4.64.0 attrs==22.2.0"
     " certifi==2022.12.7 click==8.1.3 pytz==2022.7"
 )
 NEW_IMAGEIO = Environment(
-    f"{TORCH} imageio==2.31.1 numpy==1.26.4 pillow==9.5.0 six==1.17.0 idna==3.7 tqdm==4.65.0 attrs==23.1.0"
+    f"{TORCH} imageio==2.31.1 numpy==1.26.4 pillow==9.5.0"
+    " six==1.17.0 idna==3.7 tqdm==4.65.0 attrs==23.1.0"
     " certifi==2023.5.7 click==8.1.7 pytz==2023.3"
 )
 PIP_TORCH = Environment(f"{TORCH} numpy==2.4.6")
@@ -108,3 +120,7 @@ DATA_STACK = Environment(
     " opencv-python-headless==4.13.0.90 tifffile tokenizers==0.22.1 pyyaml==6.0.3"
 )
 REAL_MODELS = Environment(f"{CUDA_BUILD.pip} timm==1.0.20 transformers==4.57.1")
+EVERY_KIND_OF_VALUE = Environment(
+    f"{TORCH} numpy==2.4.6 pandas==3.0.0 scipy==1.17.1 pillow==11.3.0 pyarrow==21.0.0"
+    " polars==1.34.0 jax==0.7.2"
+)

@@ -30,9 +30,10 @@ def made_up_wheel(folder, name, version, files=None):
 
 @contextmanager
 def serving(wheel, query=""):
-    """Yield the HOST:PORT of an index that has this wheel under any path, and gives it only with `query`."""
+    """Yield HOST:PORT of an index that has this wheel under any path, but only with `query`."""
     content = wheel.read_bytes()
-    page = f'<a href="../../files/{wheel.name}{query}#sha256={hashlib.sha256(content).hexdigest()}">{wheel.name}</a>'
+    link = f"../../files/{wheel.name}{query}#sha256={hashlib.sha256(content).hexdigest()}"
+    page = f'<a href="{link}">{wheel.name}</a>'
 
     class Index(BaseHTTPRequestHandler):
         def do_GET(self):

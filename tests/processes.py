@@ -31,6 +31,8 @@ def started(*arguments, **variables):
         [COMMAND, *arguments],
         env=os.environ | {"MARK": os.getcwd(), **variables},
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGHUP)],
+        preexec_fn=lambda: [
+            signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGHUP)
+        ],
     )
     return process, lambda: processes_marked(f"MARK={os.getcwd()}\0")

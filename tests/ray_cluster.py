@@ -1,4 +1,4 @@
-"""Starts a Ray cluster of four nodes and collects it into ./fleet: one node is busy, one odd, and one dies midway."""
+"""Collects a Ray cluster of four nodes into ./fleet. One is busy, one odd, and one dies midway."""
 
 import os
 import subprocess
@@ -12,7 +12,9 @@ import ray
 from ray.cluster_utils import Cluster
 
 Path("slow").mkdir()
-Path("slow/tifffile.py").write_text(f"import time\nopen({str(Path('midway').absolute())!r}, 'w')\ntime.sleep(30)")
+Path("slow/tifffile.py").write_text(
+    f"import time\nopen({str(Path('midway').absolute())!r}, 'w')\ntime.sleep(30)"
+)
 own_path = os.environ["PYTHONPATH"]
 cluster = Cluster()
 for extra in ("", "", sys.argv[1], Path("slow").absolute()):

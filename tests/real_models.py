@@ -1,4 +1,4 @@
-"""A script to record: a few steps of default Adam on a real architecture. $FAULTY_LAYER names a layer to spoil."""
+"""Default Adam on a real architecture, to be recorded. $FAULTY_LAYER names a layer to spoil."""
 
 import os
 import sys
@@ -14,7 +14,11 @@ else:
     import transformers
 
     config = transformers.BertConfig(
-        hidden_size=256, num_hidden_layers=4, num_attention_heads=4, intermediate_size=1024, num_labels=10
+        hidden_size=256,
+        num_hidden_layers=4,
+        num_attention_heads=4,
+        intermediate_size=1024,
+        num_labels=10,
     )
     model, inputs = transformers.BertForSequenceClassification(config), torch.randint(1000, (8, 32))
 

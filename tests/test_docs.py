@@ -32,7 +32,9 @@ def blocks(language):
     return [
         block
         for page in PAGES
-        for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+        for block in re.findall(
+            rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL
+        )
     ]
 
 
@@ -41,11 +43,16 @@ def test_console_examples_print_what_is_shown(block):
     shutil.copytree(EXAMPLES, "fingerprints")
     command, _, shown = block.partition("\n")
     printed = envaudit(*shlex.split(command)[2:], env={"COLUMNS": "100"}).stdout
-    assert re.fullmatch(".*".join(map(re.escape, shown.split("...\n"))), printed, re.DOTALL), printed
+    assert re.fullmatch(".*".join(map(re.escape, shown.split("...\n"))), printed, re.DOTALL), (
+        printed
+    )
 
 
 def test_every_command_line_in_the_docs_and_the_help_parses():
-    helps = [envaudit(command, "--help", status=0).stdout.partition("examples:")[2] for command in COMMANDS]
+    helps = [
+        envaudit(command, "--help", status=0).stdout.partition("examples:")[2]
+        for command in COMMANDS
+    ]
     assert all(helps)
     lines = [
         line
@@ -54,18 +61,24 @@ def test_every_command_line_in_the_docs_and_the_help_parses():
     ]
     assert len(lines) > 50
     for line in lines:
-        build_parser(COMMANDS).parse_args(shlex.split(line.partition(" -- ")[0] if line.startswith("bisect") else line))
+        build_parser(COMMANDS).parse_args(
+            shlex.split(line.partition(" -- ")[0] if line.startswith("bisect") else line)
+        )
 
 
 @pytest.mark.parametrize(
-    "block", [block for block in blocks("python") if "distributed" not in block], ids=["API", "pytest"]
+    "block",
+    [block for block in blocks("python") if "distributed" not in block],
+    ids=["API", "pytest"],
 )
 def test_python_examples_run(block):
     """test_fleet.py runs the distributed one."""
     envaudit("lock", "--python", sys.executable, status=0)
     shutil.copy("envaudit.lock", "server.json")
     script = write("test_example.py", block)
-    subprocess.run([sys.executable, *(["-m", "pytest"] if "def test" in block else []), script], check=True)
+    subprocess.run(
+        [sys.executable, *(["-m", "pytest"] if "def test" in block else []), script], check=True
+    )
 
 
 def test_the_example_policy_is_valid():

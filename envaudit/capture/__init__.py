@@ -34,13 +34,17 @@ def snapshot(
     repeats: int = 0,
     progress: Callable[[str], None] | None = None,
 ) -> Fingerprint:
-    """Measure an interpreter or an environment's folder, by default the running one, in processes of its own.
+    """Measure an interpreter or an environment's folder, by default this one, in new processes.
 
-    `repeats` runs envaudit's probes that many more times, to find those that disagree with themselves.
+    `repeats` runs envaudit's probes that many more times, to find any that vary between runs.
     `progress` is called with the id of each probe that ends.
     """
-    python = os.fspath(python or "python3") if via else find_python(os.fspath(python or sys.executable))
-    return inspect(Order(only, facts_only, deep, probes, timeout, repeats=repeats), python, via, progress=progress)
+    if via:
+        interpreter = os.fspath(python or "python3")
+    else:
+        interpreter = find_python(os.fspath(python or sys.executable))
+    order = Order(only, facts_only, deep, probes, timeout, repeats=repeats)
+    return inspect(order, interpreter, via, progress=progress)
 
 
 def inspect(
@@ -50,6 +54,7 @@ def inspect(
     variables: Mapping[str, str] | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Fingerprint:
+    """Have an inspector carry out an order. `variables` replace those of this process."""
     start, answer = command(python, via), Answer(order, progress)
     inbox: Inbox = SimpleQueue()
     try:
@@ -64,17 +69,18 @@ def inspect(
     if answer.is_complete:
         return answer.fingerprint()
     cause = child.last_words() or describe_exit(status)
-    raise (
-        CaptureError(f"{python} stopped midway: {cause}")
-        if answer.record
-        else InputError(f"cannot audit {python}: {cause}")
-    )
+    if answer.record:
+        raise CaptureError(f"{python} stopped midway: {cause}")
+    raise InputError(f"cannot audit {python}: {cause}")
 
 
 def _listen(inbox: Inbox, answer: Answer) -> None:
     while not answer.is_complete:
-        # Getting there may mean a password or a queue; once it runs, an inspector sends a heartbeat.
-        patience = answer.request.timeout + 5 * HEARTBEAT if answer.record else answer.request.slow_timeout
+        # Getting there may mean a password or a queue. Once it runs, an inspector has a heartbeat.
+        if answer.record:
+            patience = answer.request.timeout + 5 * HEARTBEAT
+        else:
+            patience = answer.request.slow_timeout
         try:
             lines = inbox.get(timeout=patience)[1]
         except Empty:

@@ -14,24 +14,29 @@ from ..fingerprint.files import LARGEST_MIB, is_fingerprint, parse
 from ..fingerprint.text import read_text
 from . import Order, inspect
 
-Outcome = tuple[str, Fingerprint | str]  # a machine's name, with its fingerprint or why there is none
+Outcome = tuple[str, Fingerprint | str]  # a machine, with its fingerprint or why there is none
 _HOST = re.compile(r"\w[\w.@:/-]*")
 
-# A transport's message may name any user, host or address, so a file keeps only these phrases of it.
+# A transport's message may name any user, host or address, so a file keeps only these phrases.
 _KNOWN_REASONS = re.compile(
-    r"it had not finished|stopped midway|gave no answer in [\d.]+ s|killed by SIG[A-Z]+|exited with status \d+"
-    r"|connection (?:refused|timed out|closed|reset)|no route to host|network is unreachable|could not resolve hostname"
-    r"|permission denied|host key verification failed|too many authentication failures|no such (?:file|container)"
-    r"|not found|is not running|needs Python 3\.7 or later|no probe of an installed library matches|cannot run",
+    r"it had not finished|stopped midway|gave no answer in [\d.]+ s|cannot run"
+    r"|killed by SIG[A-Z]+|exited with status \d+|connection (?:refused|timed out|closed|reset)"
+    r"|no route to host|network is unreachable|could not resolve hostname|permission denied"
+    r"|host key verification failed|too many authentication failures|no such (?:file|container)"
+    r"|not found|is not running|needs Python 3\.7 or later"
+    r"|no probe of an installed library matches",
     re.IGNORECASE,
 )
 
 
 class Folder:
-    """Each machine starts as a file that says it has not finished, so an interrupted run leaves none looking fine."""
+    """A file for each machine. It first says "not finished", so no interrupted run looks fine."""
 
     def __init__(self, path: Path, machines: Iterable[str]) -> None:
-        self.files = {name: path / (re.sub(r"[^\w.-]", "_", name.rpartition("@")[2]) + ".json") for name in machines}
+        self.files = {}
+        for machine in machines:
+            stem = re.sub(r"[^\w.-]", "_", machine.rpartition("@")[2])
+            self.files[machine] = path / f"{stem}.json"
         if len({str(file).lower() for file in self.files.values()}) < len(self.files):
             raise InputError("two of the hosts would share one file name")
         earlier = [file for file in self.files.values() if _holds_results(file)]
@@ -57,7 +62,7 @@ def _public_reason(message: str) -> str:
 
 
 def _holds_results(file: Path) -> bool:
-    """Return whether an earlier collection left results in the file. Raise if it is not envaudit's at all."""
+    """Return whether an earlier collection left results in a file. Raise if it is another's."""
     if not file.exists() or not file.stat().st_size:
         return False
     text = read_text(file, LARGEST_MIB)
@@ -77,12 +82,15 @@ def checked_hosts(hosts: Iterable[str]) -> list[str]:
     return listed
 
 
-def through_command(order: Order, python: str, via: str, hosts: list[str], jobs: int) -> Iterator[Outcome]:
+def through_command(
+    order: Order, python: str, via: str, hosts: list[str], jobs: int
+) -> Iterator[Outcome]:
+    """Yield each host's outcome as it comes, reaching `jobs` hosts at a time through `via`."""
+
     def visit(host: str) -> Outcome:
+        transport = via.replace("{host}", host) if "{host}" in via else f"{via} {shlex.quote(host)}"
         try:
-            return host, inspect(
-                order, python, via.replace("{host}", host) if "{host}" in via else f"{via} {shlex.quote(host)}"
-            )
+            return host, inspect(order, python, transport)
         except EnvauditError as error:
             return host, str(error)
 
@@ -95,7 +103,7 @@ def through_command(order: Order, python: str, via: str, hosts: list[str], jobs:
 
 
 def node_name() -> str:
-    """torchrun can put several nodes on one host, so its number for the node is part of the name."""
+    """Return this node's name. torchrun can put several on one host, so it adds its number."""
     name = os.environ.get("SLURMD_NODENAME") or socket.gethostname().partition(".")[0]
     return f"{name}-node{os.environ['GROUP_RANK']}" if "GROUP_RANK" in os.environ else name
 

@@ -1,4 +1,4 @@
-"""Puts back the files that a recorded run changed, from the copies of `inspector.recording.originals`."""
+"""Puts back the files that a recorded run changed, from the copies that the recorder made."""
 
 import filecmp
 import json
@@ -58,15 +58,17 @@ class Originals:
     def _originals(self) -> list[Original]:
         found = []
         for entry in self.folder.iterdir():
-            if entry.is_dir() and not entry.suffix:  # one with a suffix is a copy that was cut short
+            if entry.is_dir() and not entry.suffix:  # a copy that was cut short has a suffix
                 path, inode = json.loads((entry / NOTE).read_text())
                 found.append(Original(Path(path), inode, entry))
         return found
 
     def _has_changed(self, original: Original) -> bool:
         path, copy = original.path, original.copy
+        if copy.is_symlink() and path.is_symlink():
+            return copy.readlink() != path.readlink()
         if copy.is_symlink() or path.is_symlink():
-            return not (copy.is_symlink() and path.is_symlink() and copy.readlink() == path.readlink())
+            return True
         if copy.is_dir():
             return not path.is_dir()
         if not path.is_file() or self._new_database_logs(path):
@@ -76,7 +78,8 @@ class Originals:
     def _new_database_logs(self, path: Path) -> list[Path]:
         """Return the logs that the run began beside a SQLite file, whose changes they may hold."""
         logs = [Path(f"{path}{suffix}") for suffix in SQLITE_SUFFIXES]
-        return [log for log in logs if (self.folder / entry_name(str(log))).is_file() and log.exists()]
+        were_absent = [log for log in logs if (self.folder / entry_name(str(log))).is_file()]
+        return [log for log in were_absent if log.exists()]
 
     def _put_back(self, original: Original) -> None:
         try:
@@ -89,7 +92,8 @@ class Originals:
             self.restored.append(original.path)
 
     def _fail(self, original: Original, reason: str) -> None:
-        self.failures.append(f"could not put back {original.path}: {reason}; it is kept as {original.copy}")
+        message = f"could not put back {original.path}: {reason}; it is kept as {original.copy}"
+        self.failures.append(message)
 
     def _share_with_other_runs(self, original: Original) -> bool:
         """Return whether another recording that still runs has changed this file too.
@@ -100,7 +104,11 @@ class Originals:
         for entry in self.folder.parent.glob(f"{_PREFIX}*/{original.entry.name}"):
             with suppress(OSError):  # that run has just ended, or is another user's
                 ours, theirs = (original.entry / NOTE).stat(), (entry / NOTE).stat()
-                if entry == original.entry or theirs.st_uid != ours.st_uid or not _still_runs(entry.parent):
+                if (
+                    entry == original.entry
+                    or theirs.st_uid != ours.st_uid
+                    or not _still_runs(entry.parent)
+                ):
                     continue
                 is_shared = True
                 if theirs.st_mtime_ns > ours.st_mtime_ns:
@@ -110,7 +118,7 @@ class Originals:
 
 
 def _still_runs(folder: Path) -> bool:
-    """Return whether the envaudit that made a folder of copies is alive. One that was killed leaves its folder."""
+    """Return whether the envaudit that made a folder of copies is alive. A killed one leaves it."""
     pid = folder.name.removeprefix(_PREFIX).partition("-")[0]
     return pid.isdecimal() and psutil.pid_exists(int(pid))
 
@@ -119,7 +127,8 @@ def _restore(original: Original) -> None:
     path, copy = original.path, original.copy
     # A file that was changed in place is mended in place, for the sake of its other hard links.
     is_same_file = os.path.lexists(path) and path.lstat().st_ino == original.inode
-    if path.is_symlink() or (path.is_file() and (copy.is_symlink() or copy.is_dir() or not is_same_file)):
+    can_be_mended = is_same_file and not copy.is_symlink() and not copy.is_dir()
+    if path.is_symlink() or (path.is_file() and not can_be_mended):
         path.unlink()
     path.parent.mkdir(parents=True, exist_ok=True)
     if copy.is_dir() and not copy.is_symlink():
@@ -134,5 +143,6 @@ def _files_being_written() -> set[str]:
     paths: set[str] = set()
     if psutil.LINUX:
         for process in psutil.process_iter(["open_files"]):
-            paths.update(file.path for file in process.info["open_files"] or () if file.mode != "r")
+            files = process.info["open_files"] or ()
+            paths.update(file.path for file in files if file.mode != "r")
     return paths

@@ -1,4 +1,4 @@
-"""Finds and ends every process that a script started, even one that has left its parent and its session."""
+"""Finds and ends every process that a script started, even one that has left its parent."""
 
 import ctypes
 import os
@@ -17,7 +17,7 @@ _CLEANING_SECONDS = 2
 class Descendants:
     """The processes that begin from now on with `variables`, and all that they start.
 
-    On Linux that includes every new child of this process. As a context manager, it ends them on leaving.
+    On Linux that includes every new child of this process. Leaving a `with` block ends them.
     """
 
     def __init__(self, variables: Mapping[str, str] | None = None) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..inspector.plan import Request
 from ..inspector.wire import DATA, DONE, MARK_LENGTH, payload
-from .sources import FOLDER, inspector_sources
+from .sources import FOLDER, PACKAGE, inspector_sources
 
 if TYPE_CHECKING:
     from ..fingerprint import Fingerprint
@@ -37,15 +38,26 @@ class Order:
                 raise InputError(f"probe {name!r} is not of the form package.module:function")
         if not 0 < timeout <= 86400:
             raise InputError("the timeout must be more than 0 seconds and at most a day")
-        self._sources = inspector_sources(without={"recording", "probes"} if facts_only else {"recording"})
-        families = [name.rpartition("/")[2].removesuffix(".py") for name in sorted(self._sources) if "/probes/" in name]
-        depth = "facts" if facts_only else "deep" if deep else "default"
+        if facts_only:
+            depth, unneeded = "facts", {"recording", "probes", "values"}
+        else:
+            depth, unneeded = "deep" if deep else "default", {"recording"}
+        self._sources = inspector_sources(without=unneeded)
+        families = []
+        for path in sorted(self._sources):
+            folder, _, file = path.rpartition("/")
+            if folder.endswith("/probes"):
+                families.append(file.removesuffix(".py"))
+        globs = [only] if isinstance(only, str) else list(only)
+        passphrase = os.environ.get("ENVAUDIT_KEY", "") if probes else ""
         self.request = Request(
-            depth, [only] if isinstance(only, str) else list(only), timeout, list(probes), families, facts, repeats
+            depth, globs, timeout, list(probes), families, facts, repeats, passphrase
         )
 
     def payload(self, is_local: bool) -> bytes:
-        return payload(self._sources | ({"_envaudit": FOLDER} if is_local else {}), "main", self.request)
+        """Return what to send. On this machine the target is told where the files are, too."""
+        sources = self._sources | {PACKAGE: FOLDER} if is_local else self._sources
+        return payload(sources, "main", self.request)
 
 
 class Answer:
@@ -58,27 +70,32 @@ class Answer:
 
     def hear(self, lines: Iterable[bytes]) -> None:
         for line in lines:
-            self.is_complete = self.is_complete or line.startswith(DONE)
-            if line.startswith(DATA):
-                (*parents, key), value = json.loads(line[MARK_LENGTH:])
-                if value is not None:
-                    branch = self.record
-                    for parent in parents:
-                        branch = branch.setdefault(parent, {})
-                    branch[key] = value
-                if self.progress and len(parents) == 2:
-                    self.progress(key)
+            if line.startswith(DONE):
+                self.is_complete = True
+            elif line.startswith(DATA):
+                self._store(*json.loads(line[MARK_LENGTH:]))
 
     def fingerprint(self) -> Fingerprint:
         from ..fingerprint import from_record
 
         request = self.request
-        fingerprint = from_record({"depth": request.depth, "only": request.only, **self.record})
-        found = (
-            request.wants(probe) or result.broke
-            for results in fingerprint.results.values()
-            for probe, result in results.items()
-        )
-        if request.only and request.facts and request.depth != "facts" and not request.user_probes and not any(found):
-            raise InputError(f"no probe of an installed library matches {' or '.join(request.only)}")
+        asked = {"depth": request.depth, "only": request.only}
+        if request.depth == "facts":
+            return from_record({**asked, **self.record})
+        fingerprint = from_record({**asked, "user_probes": request.user_probes, **self.record})
+        if request.only and request.facts and not request.user_probes:
+            results = fingerprint.observations()
+            if not any(request.wants(result.where) or result.broke for result in results):
+                globs = " or ".join(request.only)
+                raise InputError(f"no probe of an installed library matches {globs}")
         return fingerprint
+
+    def _store(self, path: list[str], value: object) -> None:
+        *parents, key = path
+        if value is not None:
+            branch = self.record
+            for parent in parents:
+                branch = branch.setdefault(parent, {})
+            branch[key] = value
+        if self.progress and path[0] == "results":
+            self.progress(key)

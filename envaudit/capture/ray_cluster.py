@@ -1,4 +1,4 @@
-"""Runs the inspector once on every live node of a Ray cluster. Ray schedules; the nodes need no envaudit."""
+"""Runs the inspector once on every live node of a Ray cluster. The nodes need no envaudit."""
 
 import time
 from collections import Counter
@@ -11,7 +11,10 @@ from .fleet import Outcome
 from .protocol import Answer, Order
 
 # A task that asks for no GPU may have them hidden from it.
-_SHOW_GPUS = {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
+_SHOW_GPUS = {
+    "RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
 
 
 class Cluster:
@@ -27,21 +30,23 @@ class Cluster:
         self.ray: Any = ray
         nodes = [node for node in self.ray.nodes() if node["Alive"]]
         hosts = Counter(node["NodeManagerHostname"] for node in nodes)
-        self.nodes: dict[str, str] = {
-            host + (f"-{node['NodeID'][:8]}" if hosts[host] > 1 else ""): node["NodeID"]
-            for node in nodes
-            for host in [node["NodeManagerHostname"]]
-        }
+        self.nodes: dict[str, str] = {}  # Ray's id of each node, by its name
+        for node in nodes:
+            name = node["NodeManagerHostname"]
+            if hosts[name] > 1:
+                name += f"-{node['NodeID'][:8]}"
+            self.nodes[name] = node["NodeID"]
 
     def inspect(self, order: Order, python: str | None) -> Iterator[Outcome]:
+        """Yield each node's outcome as it comes. Without `python`, a node's own is measured."""
+
         # Defined here so that Ray sends its code, and not a reference to envaudit.
         def run(python: str | None, bootstrap: str, payload: bytes) -> bytes:
-            import subprocess
             import sys
+            from subprocess import PIPE, Popen
 
-            with subprocess.Popen(
-                [python or sys.executable, "-c", bootstrap], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-            ) as process:
+            command = [python or sys.executable, "-c", bootstrap]
+            with Popen(command, stdin=PIPE, stdout=PIPE) as process:
                 assert process.stdin and process.stdout
                 process.stdin.write(payload)
                 process.stdin.flush()
@@ -51,18 +56,24 @@ class Cluster:
         task = self.ray.remote(num_cpus=0, max_retries=0, runtime_env={"env_vars": _SHOW_GPUS})(run)
         on_node = self.ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy
         payload = order.payload(is_local=False)
-        waiting = {
-            task.options(scheduling_strategy=on_node(node, soft=False)).remote(python, BOOTSTRAP, payload): name
-            for name, node in self.nodes.items()
-        }
+        waiting = {}
+        for name, node in self.nodes.items():
+            pinned = task.options(scheduling_strategy=on_node(node, soft=False))
+            waiting[pinned.remote(python, BOOTSTRAP, payload)] = name
+
         patience = 2 * order.request.slow_timeout
         deadline = time.monotonic() + patience
-        while waiting and (ready := self.ray.wait(list(waiting), timeout=max(0.0, deadline - time.monotonic()))[0]):
+        while waiting:
+            ready, _ = self.ray.wait(list(waiting), timeout=max(0.0, deadline - time.monotonic()))
+            if not ready:
+                break
             yield waiting.pop(ready[0]), self._outcome(order, ready[0])
-        yield from ((name, f"it gave no answer in {patience:g} s") for name in waiting.values())
+        for name in waiting.values():
+            yield name, f"it gave no answer in {patience:g} s"
         self.ray.shutdown()
 
     def _outcome(self, order: Order, reference: object) -> Any:
+        """Return a node's fingerprint, or why there is none."""
         answer = Answer(order)
         try:
             answer.hear(self.ray.get(reference).split(b"\n")[:-1])

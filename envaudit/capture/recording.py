@@ -1,4 +1,4 @@
-"""Runs a script under the recorder. The script keeps the standard streams, so events come back through files."""
+"""Runs a script under the recorder. The script keeps the standard streams, so events use files."""
 
 import json
 import os
@@ -12,24 +12,22 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from ..common.privacy import anonymous
 from ..errors import CaptureError, InputError
 from ..fingerprint.recording import Recording
 from ..inspector.child import describe_exit
-from ..inspector.privacy import anonymous
-from ..inspector.recording.journal import GAVE_UP, Options
+from ..inspector.recording.journal import EVENTS, GAVE_UP, OMISSIONS, Options
 from ..inspector.wire import payload
 from .originals import Originals
 from .processes import Descendants
 from .sources import inspector_sources
 
 DEFAULT_STEPS = 3
-_MAKE_ROOM = "set TMPDIR to a folder with room for the copy"
 _BOOTSTRAP = "import sys\nwith open(sys.argv[1]) as stream: exec(eval(stream.readline()))"
 
 
 class Run(NamedTuple):
     recording: Recording
-    imports: tuple[str, ...]
     status: int
     put_back: Sequence[Path] = ()  # the files that the run changed, and that are as before again
     not_put_back: Sequence[str] = ()  # for each of the others, why not and where its copy is
@@ -60,37 +58,42 @@ def record(
             options = Options(folder, steps, watch, events, str(originals.folder), destination)
             is_cut_short = True
             try:
-                status, was_told_to_stop = _run(python, command, options, descendants.variables, is_experiment)
-                run = _assembled(Path(folder), command, status)
-                is_cut_short = was_told_to_stop or run.recording.was_cut_short
+                process = _start(python, command, options, descendants.variables, is_experiment)
+                if is_experiment:
+                    status, was_told_to_stop = process.wait(), False
+                else:
+                    status, was_told_to_stop = _wait(process)
+                recording = _assembled(Path(folder), command, status)
+                is_cut_short = was_told_to_stop or recording.was_cut_short
             finally:
                 used_destination = originals.holds(destination)
                 _clean_up(descendants, originals, undo=is_cut_short or is_experiment)
     except OSError as error:
         raise InputError(f"cannot record: {error.strerror}") from error
-    return run._replace(put_back=originals.restored, not_put_back=originals.failures, used_destination=used_destination)
+    return Run(recording, status, originals.restored, originals.failures, used_destination)
 
 
-def _run(
-    python: str, command: Sequence[str], options: Options, variables: Mapping[str, str], is_experiment: bool
-) -> tuple[int, bool]:
-    """Return the script's exit status, and whether envaudit passed on a request to stop."""
+def _start(
+    python: str,
+    command: Sequence[str],
+    options: Options,
+    variables: Mapping[str, str],
+    is_experiment: bool,
+) -> "subprocess.Popen[bytes]":
     start = Path(options.folder, "payload")
     start.write_bytes(payload(inspector_sources(without={"probes"}), "recording.main", options))
     stream = subprocess.DEVNULL if is_experiment else None
-    process = subprocess.Popen(
-        [python, "-c", _BOOTSTRAP, start, *command], env=variables, stdin=stream, stdout=stream, stderr=stream
-    )
-    if is_experiment:
-        return process.wait(), False
-    return _wait(process)
+    words = [python, "-c", _BOOTSTRAP, str(start), *command]
+    return subprocess.Popen(words, env=variables, stdin=stream, stdout=stream, stderr=stream)
 
 
 def _clean_up(descendants: Descendants, originals: Originals, undo: bool) -> None:
     """No second Ctrl-C interrupts this, since it would leave a file half put back."""
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
     postponed: list[int] = []
-    handlers = {number: signal.signal(number, lambda number, _: postponed.append(number)) for number in numbers}
+    handlers = {}
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if number := getattr(signal, name, None):
+            handlers[number] = signal.signal(number, lambda number, _: postponed.append(number))
     try:
         if undo:
             descendants.end()
@@ -104,7 +107,10 @@ def _clean_up(descendants: Descendants, originals: Originals, undo: bool) -> Non
 
 
 def _wait(process: "subprocess.Popen[bytes]") -> tuple[int, bool]:
-    """Being told to stop is passed on to the script, so that what it recorded is still saved."""
+    """Return the script's exit status, and whether envaudit passed on a request to stop.
+
+    Passing it on, in place of stopping too, lets what was recorded be saved.
+    """
     was_told_to_stop = False
 
     def terminate(number: int, frame: object) -> None:
@@ -125,41 +131,50 @@ def _wait(process: "subprocess.Popen[bytes]") -> tuple[int, bool]:
             return process.wait(), True
 
 
-def _assembled(folder: Path, command: Sequence[str], status: int) -> Run:
+def _assembled(folder: Path, command: Sequence[str], status: int) -> Recording:
+    """Return the recording that the run's processes have left in a folder."""
     is_module = command[0] == "-m"
+    script, *arguments = command[1:] if is_module else command
     fields: dict[str, Any] = {
-        "script": anonymous(_script_name(command)),
-        "had_arguments": len(command) > 1 + is_module,
-        "ending": describe_exit(status),
+        "script": anonymous(script if is_module else _path_in_the_project(script)),
+        "is_module": is_module,
+        "had_arguments": bool(arguments),
+        "ending": "failed",  # unless it lived to say otherwise
+        "detail": describe_exit(status),
+        "omissions": sorted({tuple(omission) for _, omission in _lines(folder / OMISSIONS)}),
     }
     events: list[dict[str, Any]] = []
-    imports: list[str] = []
-    for tag, content in _lines(folder / "events"):
+    for tag, content in _lines(folder / EVENTS):
         if tag == "event":
             events.append(content)
         elif tag == "loader":  # what its workers read comes before its batches
-            events += [event for file in sorted(folder.glob(f"events{content}.*")) for _, event in _lines(file)]
+            for file in sorted(folder.glob(f"{EVENTS}{content}.*")):
+                events += [event for _, event in _lines(file)]
         elif tag == "end":
-            fields["ending"], fields["steps"] = content
-        elif tag == "imports":
-            imports = content
+            fields.update(content)
         elif tag == "failure":
-            raise CaptureError(f"stopped the script before it changed a file: {content}; {_MAKE_ROOM}")
+            raise _gave_up(content)
         else:
             fields[tag] = content
     if status == GAVE_UP and not shutil.disk_usage(folder).free:
-        raise CaptureError(f"stopped the script before it changed a file: the disk is full; {_MAKE_ROOM}")
-    return Run(msgspec.convert({**fields, "events": events}, Recording), tuple(imports), status)
+        raise _gave_up("the disk is full")
+    return msgspec.convert({**fields, "events": events}, Recording)
 
 
-def _script_name(command: Sequence[str]) -> str:
-    if command[0] == "-m":
-        return f"-m {command[1]}"
-    script = Path(os.path.abspath(command[0]))
-    is_in_project = script.is_relative_to(Path.cwd()) and not Path.home().is_relative_to(Path.cwd())
-    return script.relative_to(Path.cwd()).as_posix() if is_in_project else script.name
+def _gave_up(reason: str) -> CaptureError:
+    message = f"stopped the script before it changed a file: {reason}"
+    return CaptureError(f"{message}; set TMPDIR to a folder with room for the copy")
+
+
+def _path_in_the_project(file: str) -> str:
+    """Return a file's path from the working directory, or its name if that would tell too much."""
+    path, project = Path(os.path.abspath(file)), Path.cwd()
+    if path.is_relative_to(project) and not Path.home().is_relative_to(project):
+        return path.relative_to(project).as_posix()
+    return path.name
 
 
 def _lines(path: Path) -> Iterator[Any]:
-    """A process that was killed may have left half a line."""
-    return map(json.loads, path.read_bytes().split(b"\n")[:-1] if path.exists() else ())
+    """Yield the tag and content of each whole line. A killed process may leave half of one."""
+    if path.exists():
+        yield from map(json.loads, path.read_bytes().split(b"\n")[:-1])

@@ -8,40 +8,57 @@ import sys
 from ..errors import InputError
 from ..inspector.child import Spawned
 
-_INSIDE_AN_ENVIRONMENT = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe", "python", "python3")
+_INSIDE_AN_ENVIRONMENT = (
+    "bin/python",
+    "bin/python3",
+    "Scripts/python.exe",
+    "python.exe",
+    "python",
+    "python3",
+)
 _TOOL_MARKERS = ("pipx_metadata.json", "uv-receipt.toml")
 
 
 def active_python() -> str:
-    """What `python` means in the user's shell, or else the environment that envaudit was installed into."""
-    is_private = any(os.path.exists(os.path.join(sys.prefix, marker)) for marker in _TOOL_MARKERS)
-    own_folder = os.path.dirname(sys.executable)
-    # pipx and uvx may put their private environment on PATH.
-    is_private = is_private or "archive-v" in os.path.basename(os.path.dirname(sys.prefix))
-    path = os.pathsep.join(entry for entry in os.get_exec_path() if not (is_private and entry == own_folder))
-    activated = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    if not is_private and not activated:
-        return sys.executable
-    on_path = shutil.which("python", path=path) or shutil.which("python3", path=path)
+    """Return what `python` means in the user's shell, or else the one envaudit is installed for."""
+    is_a_tool = _is_installed_as_a_tool()
     virtual = os.environ.get("VIRTUAL_ENV")
-    if virtual and os.path.isdir(virtual) and not (is_private and os.path.samefile(virtual, sys.prefix)):
-        return find_python(virtual)
-    if on_path:
-        return on_path
+    if not (is_a_tool or virtual or os.environ.get("CONDA_PREFIX")):
+        return sys.executable
+    if virtual and os.path.isdir(virtual):
+        is_the_tools_own = is_a_tool and os.path.samefile(virtual, sys.prefix)
+        if not is_the_tools_own:
+            return find_python(virtual)
+    folders = os.get_exec_path()
+    if is_a_tool:  # pipx and uvx may put its private environment on PATH
+        folders = [folder for folder in folders if folder != os.path.dirname(sys.executable)]
+    for name in ("python", "python3"):
+        if found := shutil.which(name, path=os.pathsep.join(folders)):
+            return found
     raise InputError("found no Python to audit; activate an environment or give --python")
 
 
 def find_python(given: str) -> str:
-    """Symbolic links are kept, since following a venv's would leave the venv."""
+    """Return the interpreter that a path, a name or an environment's folder stands for.
+
+    Symbolic links are kept, since following a venv's would leave the venv.
+    """
     path = os.path.expanduser(given)
-    candidates = [os.path.join(path, inside) for inside in _INSIDE_AN_ENVIRONMENT] if os.path.isdir(path) else []
-    for candidate in [*candidates, path]:
+    for candidate in [*(os.path.join(path, inside) for inside in _INSIDE_AN_ENVIRONMENT), path]:
         if found := shutil.which(candidate):
             return os.path.abspath(found)
     raise InputError(f"{given}: neither a Python interpreter nor a folder with an environment")
 
 
+def _is_installed_as_a_tool() -> bool:
+    """Return whether envaudit has a private environment, as under pipx, `uv tool` or uvx."""
+    is_in_uvs_cache = "archive-v" in os.path.basename(os.path.dirname(sys.prefix))
+    markers = (os.path.join(sys.prefix, marker) for marker in _TOOL_MARKERS)
+    return is_in_uvs_cache or any(map(os.path.exists, markers))
+
+
 def command(python: str, via: str | None) -> list[str]:
+    """Return the command that starts an inspector, perhaps through another command."""
     start = Spawned.python(python)
     if not via:
         return start
@@ -52,7 +69,7 @@ def command(python: str, via: str | None) -> list[str]:
 
 
 def split_words(text: str, option: str) -> list[str]:
-    """As a shell would, but on Windows a backslash separates folders and escapes nothing."""
+    """Split an option's value as a shell would, but keep the backslashes of a Windows path."""
     try:
         return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:

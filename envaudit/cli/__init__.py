@@ -33,17 +33,23 @@ exit status: 0 passed, 1 findings fail it, 2 wrong usage or unreadable input, 3 
 
 
 def build_parser(commands: Collection[str]) -> argparse.ArgumentParser:
-    """Only `commands` get their options, because that means importing them."""
+    """Return the parser. Only `commands` get their options, because that means importing them."""
     summary = "Find out why PyTorch code gives other results on another machine."
     plain = argparse.RawDescriptionHelpFormatter
-    parser = argparse.ArgumentParser("envaudit", description=summary, epilog=_EPILOG, formatter_class=plain)
+    parser = argparse.ArgumentParser(
+        "envaudit", description=summary, epilog=_EPILOG, formatter_class=plain
+    )
     parser.add_argument("--version", action="store_true", help="print the version")
-    parser.add_argument("--completion", choices=("bash", "zsh", "tcsh"), help="print a shell's completion script")
+    parser.add_argument(
+        "--completion", choices=("bash", "zsh", "tcsh"), help="print a shell's completion script"
+    )
     parser.set_defaults(run=None)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name in [name for name in commands if name in _COMMANDS] or _COMMANDS:
+    known = [name for name in commands if name in _COMMANDS]
+    for name in known or _COMMANDS:
+        purpose = _COMMANDS[name]
         subparser = subparsers.add_parser(
-            name, help=_COMMANDS[name], description=_COMMANDS[name], formatter_class=plain
+            name, help=purpose, description=purpose, formatter_class=plain
         )
         if name in commands:
             module = import_module(f".{name}", __name__)
@@ -54,6 +60,7 @@ def build_parser(commands: Collection[str]) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None, default_python: str | None = None) -> int:
+    """Run a command line, and return its exit status."""
     gc.set_threshold(100_000)  # a command makes many objects and few cycles
     replace_closed_streams()
     _interrupt_on("SIGTERM", "SIGHUP")
@@ -65,7 +72,8 @@ def main(argv: Sequence[str] | None = None, default_python: str | None = None) -
         say(f"envaudit: {error}")
         return 2 if isinstance(error, InputError) else 3
     except KeyboardInterrupt as interrupt:
-        os._exit(128 + next(iter(interrupt.args), signal.SIGINT))  # without waiting for threads that serve other hosts
+        number = interrupt.args[0] if interrupt.args else signal.SIGINT
+        os._exit(128 + number)  # without waiting for threads that serve other hosts
     except Exception:  # Python's own status would be 1, which a script takes for drift
         sys.excepthook(*sys.exc_info())
         say("envaudit: this is a fault in envaudit; please report it")
@@ -75,13 +83,14 @@ def main(argv: Sequence[str] | None = None, default_python: str | None = None) -
 
 
 def _interrupt_on(*names: str) -> None:
-    """So that drafts, temporary folders and half-built environments are cleared away, as after Ctrl-C."""
+    """Treat these signals as Ctrl-C, so that drafts and half-built environments are removed."""
 
     def interrupt(number: int, frame: object) -> None:
         raise KeyboardInterrupt(number)
 
-    for number in (getattr(signal, name) for name in names if hasattr(signal, name)):
-        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has its way
+    for name in names:
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # nohup has its way
             signal.signal(number, interrupt)
 
 
@@ -89,16 +98,16 @@ def _run(argv: Sequence[str], default_python: str | None) -> int:
     parser = build_parser(argv[:1])
     # argparse would scatter a command's words over the positional arguments.
     end = argv.index("--") if "bisect" in argv[:1] and "--" in argv else len(argv)
-    arguments = parser.parse_args(
-        argv[:end], argparse.Namespace(command=argv[end + 1 :], default_python=default_python)
-    )
+    known = argparse.Namespace(command=argv[end + 1 :], default_python=default_python)
+    arguments = parser.parse_args(argv[:end], known)
     if arguments.run:
         refuse_to_overwrite_an_input(arguments)
         return int(arguments.run(arguments))
     if arguments.version:
         write(f"envaudit {import_module('importlib.metadata').version('envaudit-ml')}\n")
     elif arguments.completion:
-        write(import_module("shtab").complete(build_parser(_COMMANDS), arguments.completion) + "\n")
+        shtab = import_module("shtab")
+        write(shtab.complete(build_parser(_COMMANDS), arguments.completion) + "\n")
     else:
         parser.print_help(sys.stderr)
         return 2

@@ -6,10 +6,10 @@ from argparse import ArgumentParser, Namespace
 
 from ..capture import snapshot
 from ..capture.target import split_words
+from ..common.privacy import NAME
 from ..errors import InputError
 from ..experiments.experiment import Bisection, Experiment
-from ..fingerprint import load
-from ..inspector.privacy import NAME
+from ..fingerprint import Recording, load
 from .indexes import add_index_options, index_options
 from .output import add_report_options, deliver
 from .streams import say
@@ -23,16 +23,28 @@ EXAMPLES = """examples:
 
 def configure(parser: ArgumentParser) -> None:
     parser.usage = "envaudit bisect [options] GOOD BAD [-- COMMAND...]"
-    parser.add_argument("good", metavar="GOOD", help="a fingerprint or a recording of the environment that works")
+    parser.add_argument(
+        "good", metavar="GOOD", help="a fingerprint or a recording of the environment that works"
+    )
     parser.add_argument("bad", metavar="BAD", help="one of the environment that does not")
-    parser.add_argument("--python", metavar="PATH", help="the bad environment (default: the active one)")
     parser.add_argument(
-        "--only", action="append", default=[], metavar="GLOB", help="test with the drifting probes that have such an id"
+        "--python", metavar="PATH", help="the bad environment (default: the active one)"
     )
     parser.add_argument(
-        "--script", metavar="'SCRIPT ARGS'", help="what the recordings ran, if it took arguments or has moved"
+        "--only",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="test with the drifting probes that have such an id",
     )
-    parser.add_argument("--yes", "-y", action="store_true", help="do not ask before installing and running")
+    parser.add_argument(
+        "--script",
+        metavar="'SCRIPT ARGS'",
+        help="what the recordings ran, if it took arguments or has moved",
+    )
+    parser.add_argument(
+        "--yes", "-y", action="store_true", help="do not ask before installing and running"
+    )
     add_index_options(parser)
     add_report_options(parser)
     parser.set_defaults(via=None)
@@ -43,43 +55,48 @@ def run(arguments: Namespace) -> int:
     bisection.require_bad_side(snapshot(bisection.python, facts_only=True))
     experiments = _experiments(bisection, arguments)
     if not experiments:
-        raise InputError("found no drift to bisect; to test something else, give a command after --")
-    say(
-        f"testing {', '.join(experiment.subject for experiment in experiments)} "
-        f"in {bisection.python}, which is not modified"
-    )
-    say("wheels of these packages may be installed into a temporary folder, at either version or any between:")
+        raise InputError(
+            "found no drift to bisect; to test something else, give a command after --"
+        )
+    subjects = ", ".join(experiment.subject for experiment in experiments)
+    say(f"testing {subjects} in {bisection.python}, which is not modified")
+    say("wheels of these may go into a temporary folder, at either version or any between:")
     for name, (good, bad) in bisection.candidates.items():
         say(f"  {name} {good or 'absent'} → {bad or 'absent'}")
     if not arguments.yes and not _agrees():
         raise InputError("nothing was installed; pass --yes to go ahead")
-    report = bisection.run(
-        experiments, index_options(arguments), lambda done, left, what: say(f"[{done} done, about {left} left] {what}")
-    )
-    return deliver(report, arguments)
+    return deliver(bisection.run(experiments, index_options(arguments), _tell_progress), arguments)
+
+
+def _tell_progress(done: int, left: int, last_trial: str) -> None:
+    say(f"[{done} done, about {left} left] {last_trial}")
 
 
 def _experiments(bisection: Bisection, arguments: Namespace) -> list[Experiment]:
+    """Return experiments with the command, or else the recorded script, or else the probes."""
     if arguments.command:
         return bisection.with_command(arguments.command)
     recording = bisection.good.recording and bisection.bad.recording
     if recording and not arguments.only:
-        is_module = recording.script.startswith("-m ")
-        recorded = recording.script.split(" ", 1) if is_module else [_script_file(recording.script)]
-        script = split_words(arguments.script or "", "--script") or recorded
-        is_here = NAME not in recording.script if is_module else os.path.isfile(script[0])
-        if not arguments.script and (recording.had_arguments or not is_here):
-            say(f"{recording.script} took arguments or is not here, so the probes stand in for it; --script names it")
+        script = split_words(arguments.script or "", "--script") or _recorded_command(recording)
+        if not script:
+            why = f"{recording.name} took arguments or is not here"
+            say(f"{why}, so the probes stand in for it; --script names it")
         elif experiments := bisection.with_recording(script):
-            say(f"each trial runs {shlex.join(script)}, and then puts back the files that it changed")
+            say(f"each trial runs {shlex.join(script)}, and then puts back the files it changed")
             return experiments
     return bisection.with_probes(arguments.only)
 
 
-def _script_file(recorded: str) -> str:
-    """Return the one file that a recorded path can mean. It has no user's name, where the true one may."""
-    matches = glob.glob(glob.escape(recorded).replace(NAME, "*"))
-    return matches[0] if len(matches) == 1 else recorded
+def _recorded_command(recording: Recording) -> list[str]:
+    """Return the words that run a recorded script again, or none if they cannot be known."""
+    if recording.had_arguments:
+        return []
+    if recording.is_module:
+        return [] if NAME in recording.script else ["-m", recording.script]
+    # The recorded path has no user's name, where the true one may.
+    files = glob.glob(glob.escape(recording.script).replace(NAME, "*"))
+    return files if len(files) == 1 and os.path.isfile(files[0]) else []
 
 
 def _agrees() -> bool:

@@ -15,7 +15,10 @@ EXAMPLES = """examples:
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="*", metavar="FILE|FOLDER", help="deep fingerprints to judge, in place of a live environment"
+        "files",
+        nargs="*",
+        metavar="FILE|FOLDER",
+        help="deep fingerprints to judge, in place of a live environment",
     )
     add_target_options(parser)
     add_gate_options(parser)
@@ -52,14 +55,15 @@ def run(arguments: Namespace) -> int:
     lock, policy = load_lock(arguments.lock), policy_at(arguments.policy)
     if not arguments.files:
         live = measure(arguments, user_probes(lock), deep=True)
-        live = with_drift_confirmed(lock, live, measured_target(arguments, user_probes(lock)), policy)
+        live = with_drift_confirmed(lock, live, measured_target(arguments), policy)
         report = judge(lock, live, policy, arguments.device)
     elif len(arguments.files) > 1 or Path(arguments.files[0]).is_dir():
         from ..gate.fleet import judge_fleet
 
         report = judge_fleet(lock, arguments.files, policy, arguments.device)
     else:
-        report = judge(lock, load(arguments.files[0]), policy, arguments.device, Path(arguments.files[0]).stem)
+        (file,) = arguments.files
+        report = judge(lock, load(file), policy, arguments.device, Path(file).stem)
     if arguments.propose_waivers:
         write(proposed_waivers(report), arguments.output)
         return report.exit_status(arguments.fail_on)

@@ -12,7 +12,10 @@ EXAMPLES = """examples:
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "sources", nargs="+", metavar="FILE|FOLDER", help="two or more fingerprints, locks or pasted reports"
+        "sources",
+        nargs="+",
+        metavar="FILE|FOLDER",
+        help="two or more fingerprints, locks or pasted reports",
     )
     add_report_options(parser)
 

@@ -1,6 +1,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..diagnose import doctor
+from ..fingerprint import load
 from .output import add_report_options, deliver
 from .target import add_target_options, measure, refuse_a_live_target
 
@@ -12,7 +14,10 @@ EXAMPLES = """examples:
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "file", nargs="?", metavar="FILE", help="a fingerprint to judge, in place of a live environment"
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="a fingerprint to judge, in place of a live environment",
     )
     add_target_options(parser)
     add_report_options(parser)
@@ -21,9 +26,5 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.file:
         refuse_a_live_target(arguments)
-    live = None if arguments.file else measure(arguments, deep=True)
-    from ..diagnose import doctor
-    from ..fingerprint import load
-
-    report = doctor(live) if live else doctor(load(arguments.file), Path(arguments.file).stem)
-    return deliver(report, arguments)
+        return deliver(doctor(load(arguments.file), Path(arguments.file).stem), arguments)
+    return deliver(doctor(measure(arguments, deep=True)), arguments)

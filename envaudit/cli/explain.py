@@ -13,13 +13,19 @@ EXAMPLES = """examples:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="CODE|PROBE", help="leave it out to list the codes")
-    parser.add_argument("--device", default="cpu", help="for a torch probe: cpu, mps or cuda:N (default: cpu)")
+    parser.add_argument(
+        "name", nargs="?", metavar="CODE|PROBE", help="leave it out to list the codes"
+    )
+    parser.add_argument(
+        "--device", default="cpu", help="for a torch probe: cpu, mps or cuda:N (default: cpu)"
+    )
 
 
 def run(arguments: Namespace) -> int:
     if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", arguments.device):
         raise InputError(f"--device {arguments.device}: expected cpu, mps or cuda:N")
-    text = explain(arguments.name, arguments.device) if arguments.name else "\n".join(CODES) + "\n"
-    write(text)
+    if arguments.name:
+        write(explain(arguments.name, arguments.device))
+    else:
+        write("".join(f"{code}\n" for code in CODES))
     return 0

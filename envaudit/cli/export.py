@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..addresses import HIDDEN
+from ..fingerprint.files import this_platform
 from ..fingerprint.text import descriptor_named_by
 from ..gate import LOCK_FILE
 from ..gate.export import Addresses, as_conda_environment, as_pylock, as_requirements
@@ -25,14 +26,20 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="default: stdout")
     add_index_options(parser)
     parser.add_argument(
-        "--keep-paths", action="store_true", help="write the paths of indexes and folders whole: they hold no secret"
+        "--keep-paths",
+        action="store_true",
+        help="write the paths of indexes and folders whole: they hold no secret",
     )
 
 
 def run(arguments: Namespace) -> int:
-    lock, indexes = load_lock(arguments.lock), index_options(arguments)
-    is_a_file = arguments.output not in (None, "-") and descriptor_named_by(arguments.output) is None
-    addresses = Addresses(Path(arguments.output).parent if is_a_file else Path.cwd(), arguments.keep_paths)
+    lock = load_lock(arguments.lock).for_platform(this_platform())
+    indexes = index_options(arguments)
+    is_a_file = (
+        arguments.output not in (None, "-") and descriptor_named_by(arguments.output) is None
+    )
+    folder = Path(arguments.output).parent if is_a_file else Path.cwd()
+    addresses = Addresses(folder, arguments.keep_paths)
     if arguments.format == "conda":
         text, left_out = as_conda_environment(lock)
     else:
@@ -45,10 +52,12 @@ def run(arguments: Namespace) -> int:
         else:
             text = as_requirements(wheels, indexes, addresses)
     write(text, arguments.output)
-    if arguments.format == "pylock" and is_a_file and not _PYLOCK_NAME.fullmatch(os.path.basename(arguments.output)):
+    is_misnamed = is_a_file and not _PYLOCK_NAME.fullmatch(os.path.basename(arguments.output))
+    if arguments.format == "pylock" and is_misnamed:
         say("installers read this format only under the name pylock.toml or pylock.NAME.toml")
     if addresses.hid_a_part:
-        say(f"{HIDDEN} stands for parts of a path that may be a token or a name; if none is, pass --keep-paths")
+        hidden = f"{HIDDEN} stands for parts of a path that may be a token or a name"
+        say(f"{hidden}; if none is, pass --keep-paths")
     for name, why in left_out.items():
         say(f"left out {name}: {why}")
     return int(bool(left_out))

@@ -16,7 +16,7 @@ def add_index_options(parser: ArgumentParser) -> None:
 
 
 def index_options(arguments: Namespace) -> list[str]:
-    """Return each option followed by its value. A folder becomes a URL, since uv splits a value at spaces."""
+    """Return each option followed by its value. A folder becomes a URL, as uv splits at spaces."""
     words = []
     for option in _OPTIONS:
         for address in getattr(arguments, option.removeprefix("--").replace("-", "_")):

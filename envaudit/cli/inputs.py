@@ -27,7 +27,7 @@ def refuse_to_overwrite_an_input(arguments: Namespace) -> None:
 def _possible_inputs(arguments: Namespace) -> Iterator[str]:
     for word in _words(arguments):
         yield word
-        yield from word.replace("=", " ").split()  # as in --data=x.csv, or --script 'train.py x.csv'
+        yield from word.replace("=", " ").split()  # as in --data=x.csv, or 'train.py x.csv'
     for source in [*getattr(arguments, "sources", ()), *getattr(arguments, "files", ())]:
         if os.path.isdir(source):
             from ..compare.machines import fingerprint_files

@@ -1,14 +1,13 @@
 import os
 from argparse import ArgumentParser, Namespace
 
+from ..common.names import device_type
 from ..compare.pair import diff_pair
 from ..diagnose import doctor
-from ..errors import InputError
 from ..findings import Report
-from ..fingerprint import Fingerprint, save
-from ..fingerprint.names import device_type
+from ..fingerprint import Fingerprint, Lock, save
 from ..gate import LOCK_FILE
-from ..gate.lock import load_lock, make_lock, platform_of, user_probes, without_devices
+from ..gate.lock import load_lock, to_lock, user_probes, with_platform
 from ..gate.policy import policy_at
 from ..gate.repeats import REPEATS_WHEN_LOCKING, with_user_probes_repeated
 from ..gate.verdict import judge
@@ -19,12 +18,14 @@ from .target import add_target_options, measure, measured_target
 EXAMPLES = """examples:
   envaudit lock
   envaudit lock --python .venv --probe mypkg.checks:preprocess
-  envaudit lock -o envaudit-macos.lock"""
+  envaudit lock -o serving.lock"""
 
 
 def configure(parser: ArgumentParser) -> None:
     add_target_options(parser)
-    parser.add_argument("-o", "--output", default=LOCK_FILE, metavar="FILE", help="default: %(default)s")
+    parser.add_argument(
+        "-o", "--output", default=LOCK_FILE, metavar="FILE", help="default: %(default)s"
+    )
     parser.add_argument(
         "--drop",
         action="append",
@@ -36,44 +37,52 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     path, policy = arguments.output, policy_at(None)
-    previous = load_lock(path) if os.path.isfile(path) and os.path.getsize(path) else None
-    kept_probes = [probe for probe in user_probes(previous) if probe not in arguments.drop] if previous else []
-    live = measure(arguments, kept_probes, deep=True, repeats=REPEATS_WHEN_LOCKING)
-    if previous and platform_of(previous) != platform_of(live):
-        raise InputError(f"{path} is for {platform_of(previous)}; lock {platform_of(live)} into another file with -o")
-    live = with_user_probes_repeated(live, measured_target(arguments, kept_probes), policy)
-    lock = without_devices(make_lock(live, previous), arguments.drop)
+    earlier = load_lock(path) if os.path.isfile(path) and os.path.getsize(path) else None
+    kept_probes = set(user_probes(earlier)) - set(arguments.drop) if earlier else set()
+    live = measure(arguments, sorted(kept_probes), deep=True, repeats=REPEATS_WHEN_LOCKING)
+    live = with_user_probes_repeated(live, measured_target(arguments), policy)
+    previous = earlier.platforms.get(live.platform) if earlier else None
+    locked = to_lock(live, previous, without=arguments.drop)
+    lock = with_platform(earlier, locked)
 
     health = doctor(live)
-    first_check = judge(lock, live, policy, devices=[device_type(device) for device in live.results])
-    if first_check.verdict == "fail":
+    first_check = judge(lock, live, policy, devices=list(map(device_type, live.results)))
+    if first_check.verdict != "pass":
         show(first_check)
     elif health.verdict == "fail":
         show(health)
-    if _has_error(health, "crash") or _has_error(first_check, "shadowed", "modified", "unrepeatable"):
-        say(f"{path} was not written: mend what crashes, is shadowed or gone, or does not repeat first")
+    is_damaged = _has_error(first_check, "shadowed", "modified", "unrepeatable")
+    if is_damaged or _has_error(health, "crash"):
+        say(f"{path} was not written: mend what crashes, is shadowed or gone, or does not repeat")
         return 1
 
-    if lock == previous:
+    if lock == earlier:
         say(f"{path} is unchanged")
     else:
         save(lock, path)
         _tell_what_is_new(lock, previous, live, path)
-    for probe in lock.unrepeatable:
+    for probe in locked.unrepeatable:
         say(f"left out {probe}: it is unrepeatable, and gives other results from run to run")
     if first_check.verdict == "fail":
         say("`envaudit check` will fail here until the errors above are mended or waived")
-        return 1
-    return 0
+    elif first_check.verdict == "unverified":
+        say("`envaudit check` will exit 3 here until all that is named above can be measured")
+    return first_check.exit_status()
 
 
 def _has_error(report: Report, *codes: str) -> bool:
     return any(finding.code in codes and finding.severity == "error" for finding in report.findings)
 
 
-def _tell_what_is_new(lock: Fingerprint, previous: Fingerprint | None, live: Fingerprint, path: str) -> None:
+def _tell_what_is_new(
+    lock: Lock, previous: Fingerprint | None, live: Fingerprint, path: str
+) -> None:
+    locked = lock.platforms[live.platform]
     if previous:
-        show(diff_pair(previous, lock, ("the old lock", "the new one")))
-    for device in lock.results.keys() - live.results.keys():
-        say(f"kept the results of {device}, which this machine lacks; lock on one that has it to renew them")
-    say(f"locked {len(lock.packages)} packages and {sum(map(len, lock.results.values()))} results in {path}")
+        show(diff_pair(previous, locked, ("the old lock", "the new one")))
+    for device in locked.results.keys() - live.results.keys():
+        say(f"kept the results of {device}, which this machine lacks; lock there to renew them")
+    for platform in lock.platforms.keys() - {live.platform}:
+        say(f"kept the part for {platform} as it was; lock there to renew it")
+    results = len(list(locked.observations()))
+    say(f"locked {len(locked.packages)} packages and {results} results in {path}")

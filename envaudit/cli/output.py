@@ -17,17 +17,22 @@ _LARGEST_SUMMARY = 1_000_000
 
 def add_report_options(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="text", help="default: text")
-    parser.add_argument("-o", "--output", metavar="FILE", help="write the report here and not to stdout")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="write the report here and not to stdout"
+    )
     parser.add_argument("-v", "--verbose", action="store_true", help="list every finding")
     parser.add_argument(
-        "--fail-on", choices=("error", "warning"), default="error", help="what makes the exit status 1 (default: error)"
+        "--fail-on",
+        choices=("error", "warning"),
+        default="error",
+        help="what makes the exit status 1 (default: error)",
     )
 
 
 def deliver(report: "Report", arguments: Namespace) -> int:
     """Write the report, and return the exit status."""
-    text = render(report, arguments.format, arguments.verbose, terminal=not arguments.output and sys.stdout.isatty())
-    write(text, arguments.output)
+    is_terminal = not arguments.output and sys.stdout.isatty()
+    write(render(report, arguments.format, arguments.verbose, is_terminal), arguments.output)
     if os.environ.get("GITHUB_ACTIONS") == "true":
         _tell_github(report)
     return report.exit_status(arguments.fail_on)
@@ -38,7 +43,7 @@ def show(report: "Report") -> None:
 
 
 def _tell_github(report: "Report") -> None:
-    """The runner reads both streams, and stdout may be carrying JSON."""
+    """Write annotations and a job summary. The former go to stderr, as stdout may carry JSON."""
     sys.stderr.buffer.write(render(report, "github").encode())
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         with suppress(OSError), open(path, "ab") as summary:

@@ -9,8 +9,7 @@ from ..capture.recording import DEFAULT_STEPS, Run, record
 from ..diagnose.recording import recording_faults
 from ..errors import InputError
 from ..findings import listing
-from ..fingerprint import Library, encode
-from ..fingerprint.recording import Recording
+from ..fingerprint import Recording, encode
 from ..fingerprint.text import descriptor_named_by, write_new_file
 from .streams import say, write
 from .target import add_python_option, chosen_python, measure
@@ -25,30 +24,39 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="default: a new file")
     add_python_option(parser)
     parser.add_argument(
-        "--steps", type=int, default=DEFAULT_STEPS, metavar="N", help="how many to record (default: %(default)s)"
+        "--steps",
+        type=int,
+        default=DEFAULT_STEPS,
+        metavar="N",
+        help="how many to record (default: %(default)s)",
     )
     parser.add_argument(
-        "--watch", action="store_true", help="then let the script run on, until its first non-finite value"
+        "--watch",
+        action="store_true",
+        help="then let the script run on, until its first non-finite value",
     )
-    parser.add_argument("-m", dest="module", nargs=REMAINDER, help="run a module, as python -m does")
+    parser.add_argument(
+        "-m", dest="module", nargs=REMAINDER, help="run a module, as python -m does"
+    )
     parser.add_argument("script", nargs=REMAINDER, metavar="SCRIPT [ARGS...]")
     parser.set_defaults(via=None, probe=[], timeout=DEFAULT_TIMEOUT)
 
 
 def run(arguments: Namespace) -> int:
     command = _command(arguments)
-    if not command or (command[0] != "-m" and not os.path.isfile(command[0])):
-        raise InputError(f"{command[0]}: no such script" if command else "name a script, or a module after -m")
+    if not command:
+        raise InputError("name a script, or a module after -m")
+    if command[0] != "-m" and not os.path.isfile(command[0]):
+        raise InputError(f"{command[0]}: no such script")
     if arguments.steps < 1:
         raise InputError("--steps must be at least 1")
     _require_writable(arguments.output or "recording.json")
     fingerprint = measure(arguments)
     python = chosen_python(arguments)
-    done = record(python, command, arguments.steps, arguments.watch, destination=arguments.output or "")
+    destination = arguments.output or ""
+    done = record(python, command, arguments.steps, arguments.watch, destination=destination)
     _tell_of_the_files(done)
-    imports = {*done.imports, *fingerprint.libraries.get("user", Library()).imports}
-    libraries = fingerprint.libraries | {"user": Library(imports=tuple(sorted(imports)))}
-    fingerprint = replace(fingerprint, recording=done.recording, libraries=libraries)
+    fingerprint = replace(fingerprint, recording=done.recording)
     if arguments.output and not done.used_destination:
         path = arguments.output
         write(encode(fingerprint), path)
@@ -58,12 +66,12 @@ def run(arguments: Namespace) -> int:
         say(fault.message)
     say(f"{_ending(done.recording)}; saved {len(done.recording.events)} events as {path}")
     if done.used_destination:
-        raise InputError(f"{arguments.output} is a file of the script's; writing there would lose it")
+        raise InputError(f"{destination} is a file of the script's; writing there would lose it")
     return 128 - done.status if done.status < 0 else done.status
 
 
 def _require_writable(path: str) -> None:
-    """This should be known now, and not after hours of watching."""
+    """Raise now if the file cannot be written, and not after hours of watching."""
     is_stream = os.path.exists(path) and not os.path.isfile(path)
     if is_stream or descriptor_named_by(path) is not None:
         return
@@ -72,18 +80,20 @@ def _require_writable(path: str) -> None:
 
 
 def _tell_of_the_files(done: Run) -> None:
-    if done.put_back:
-        names = [path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path for path in done.put_back]
-        say(f"the run was cut short, so what it changed is put back as it was: {listing(list(map(str, names)))}")
+    names = []
+    for path in done.put_back:
+        names.append(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))
+    if names:
+        say(f"the run was cut short, so what it changed is put back as it was: {listing(names)}")
     for failure in done.not_put_back:
         say(failure)
 
 
 def _ending(recording: Recording) -> str:
     steps = "1 step" if recording.steps == 1 else f"{recording.steps} steps"
-    if recording.ending.startswith("stopped"):
+    if recording.ending == "stopped":
         return f"envaudit stopped the script after {steps}"
-    return f"the script {recording.ending} after {steps}"
+    return f"the script {recording.detail or recording.ending} after {steps}"
 
 
 def _command(arguments: Namespace) -> list[str]:

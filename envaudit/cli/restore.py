@@ -3,11 +3,17 @@ from pathlib import Path
 
 from ..addresses import without_secrets
 from ..fingerprint import Fingerprint
+from ..fingerprint.files import this_platform
 from ..gate.check import check
 from ..gate.lock import load_lock
 from ..gate.policy import policy_at
 from ..gate.restore import rebuild, require_restorable
-from ..gate.restored_folder import holds_an_environment, replacing, require_replaceable, taking_turns
+from ..gate.restored_folder import (
+    holds_an_environment,
+    replacing,
+    require_replaceable,
+    taking_turns,
+)
 from ..gate.wheels import Wheels, conda_specs, find_wheels, is_conda
 from .check import add_gate_options
 from .indexes import add_index_options, index_options
@@ -20,37 +26,47 @@ EXAMPLES = """examples:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="FOLDER", help="a new folder, or one that an earlier restore made")
+    parser.add_argument(
+        "folder", metavar="FOLDER", help="a new folder, or one that an earlier restore made"
+    )
     add_index_options(parser)
     parser.add_argument(
-        "--channel", action="append", default=[], help="for conda packages, in place of the locked channels"
+        "--channel",
+        action="append",
+        default=[],
+        help="for conda packages, in place of the locked channels",
     )
     add_gate_options(parser)
 
 
 def run(arguments: Namespace) -> int:
-    lock, folder, indexes = load_lock(arguments.lock), Path(arguments.folder).resolve(), index_options(arguments)
+    whole_lock, folder = load_lock(arguments.lock), Path(arguments.folder).resolve()
     policy_at(arguments.policy)  # a bad one should stop this before the downloads do
-    require_restorable(lock, folder, Path(arguments.lock))
+    require_restorable(whole_lock, folder, Path(arguments.lock))
+    lock, indexes = whole_lock.for_platform(this_platform()), index_options(arguments)
     with taking_turns(folder, say):
         require_replaceable(folder)
         wheels = find_wheels(lock, indexes)
         for name, why in wheels.left_out.items():
             say(f"cannot restore {name}: {why}")
         if wheels.left_out and holds_an_environment(folder):
-            say(f"{folder} is left as it was; to build the rest all the same, restore into a new folder")
+            say(f"{folder} is left as it was; to build the rest, restore into a new folder")
             return 1
         _announce(lock, wheels, arguments.channel)
         with replacing(folder, say):
             rebuild(lock, wheels, folder, indexes, arguments.channel)
         say(f"checking {folder}")
-        report = check(lock=arguments.lock, policy=arguments.policy, python=folder, devices=arguments.device)
+        report = check(
+            lock=arguments.lock, policy=arguments.policy, python=folder, devices=arguments.device
+        )
     return deliver(report, arguments) or int(bool(wheels.left_out))
 
 
 def _announce(lock: Fingerprint, wheels: Wheels, given_channels: list[str]) -> None:
     if is_conda(lock):
         channels, specs = conda_specs(lock)
-        say(f"installing from {without_secrets(', '.join(given_channels or channels))}: {' '.join(specs)}")
+        source = without_secrets(", ".join(given_channels or channels))
+        say(f"installing from {source}: {' '.join(specs)}")
     if wheels.found:
-        say("installing wheels: " + " ".join(f"{package['name']}=={package['version']}" for package in wheels.found))
+        pins = [f"{package['name']}=={package['version']}" for package in wheels.found]
+        say(f"installing wheels: {' '.join(pins)}")

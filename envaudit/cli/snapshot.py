@@ -12,13 +12,17 @@ _SHOWN = 5
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="FILE", help="default: stdout, or at a terminal a new file")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="default: stdout, or at a terminal a new file"
+    )
     add_target_options(parser)
     add_depth_options(parser)
 
 
 def run(arguments: Namespace) -> int:
-    fingerprint = measure(arguments, only=arguments.only, facts_only=arguments.facts_only, deep=arguments.deep)
+    fingerprint = measure(
+        arguments, only=arguments.only, facts_only=arguments.facts_only, deep=arguments.deep
+    )
     from ..fingerprint import encode
     from ..fingerprint.text import write_new_file
 
@@ -27,13 +31,14 @@ def run(arguments: Namespace) -> int:
         path = write_new_file("fingerprint", encode(fingerprint))
     else:
         write(encode(fingerprint), path)
-    results = [(probe, result) for results in fingerprint.results.values() for probe, result in results.items()]
-    broken = [f"{probe} {result.status}: {result.reason}" for probe, result in results if result.broke]
-    for line in broken[:_SHOWN] + ([f"and {len(broken) - _SHOWN} more"] if len(broken) > _SHOWN else []):
-        say(line)
-    devices = f" on {', '.join(fingerprint.results)}" if results else ""
-    say(
-        f"{len(fingerprint.packages)} packages and {len(results)} results{devices}"
-        + (f", saved as {path}" if path else "")
-    )
+    results = list(fingerprint.observations())
+    broken = [result for result in results if result.broke]
+    for result in broken[:_SHOWN]:
+        say(f"{result.where} {result.status}: {result.failure}")
+    if len(broken) > _SHOWN:
+        say(f"and {len(broken) - _SHOWN} more")
+    summary = f"{len(fingerprint.packages)} packages and {len(results)} results"
+    if results:
+        summary += f" on {', '.join(fingerprint.results)}"
+    say(f"{summary}, saved as {path}" if path else summary)
     return 0

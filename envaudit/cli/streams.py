@@ -15,7 +15,7 @@ def replace_closed_streams() -> None:
 
 
 def write(text: str | bytes, path: str | None = None) -> None:
-    """A result, to that file or to stdout."""
+    """Write a command's result to that file, or else to stdout."""
     content = text.encode() if isinstance(text, str) else text
     if path and path != "-":
         from ..fingerprint import write_atomically
@@ -33,7 +33,7 @@ def write(text: str | bytes, path: str | None = None) -> None:
 
 
 def say(message: str) -> None:
-    """Progress, whose loss must not cost the result."""
+    """Tell the user something on stderr. Failing to must not cost the result."""
     try:
         print(printable(message), file=sys.stderr, flush=True)
     except OSError:
@@ -41,5 +41,5 @@ def say(message: str) -> None:
 
 
 def _discard(stream: TextIO) -> None:
-    """Or Python's last flush would fail too, and change the exit status."""
+    """Point a stream at nothing, or Python's last flush would fail too and change the status."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -19,38 +19,67 @@ if TYPE_CHECKING:
 
 def add_python_option(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--python", metavar="PATH", help="an interpreter or an environment's folder (default: the active one)"
+        "--python",
+        metavar="PATH",
+        help="an interpreter or an environment's folder (default: the active one)",
     )
 
 
 def add_target_options(parser: ArgumentParser) -> None:
     add_python_option(parser)
-    parser.add_argument("--via", metavar="COMMAND", help="reach the target through a command, such as 'ssh gpu1'")
     parser.add_argument(
-        "--probe", action="append", default=[], metavar="MODULE:FUNCTION", help="also measure a function of your own"
+        "--via", metavar="COMMAND", help="reach the target through a command, such as 'ssh gpu1'"
     )
     parser.add_argument(
-        "--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="SECONDS", help="for one probe (default: %(default)g)"
+        "--probe",
+        action="append",
+        default=[],
+        metavar="MODULE:FUNCTION",
+        help="also measure a function of your own",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="for one probe (default: %(default)g)",
     )
 
 
 def add_depth_options(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--only", action="append", default=[], metavar="GLOB", help="run only the probes with such an id"
+        "--only",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="run only the probes with such an id",
     )
     depth = parser.add_mutually_exclusive_group()
-    depth.add_argument("--facts-only", action="store_true", help="import no audited library and run no probe")
-    depth.add_argument("--deep", action="store_true", help="add the slow probes, and verify installed files")
+    depth.add_argument(
+        "--facts-only", action="store_true", help="import no audited library and run no probe"
+    )
+    depth.add_argument(
+        "--deep", action="store_true", help="add the slow probes, and verify installed files"
+    )
 
 
-def measure(arguments: Namespace, locked_probes: Sequence[str] = (), **options: Any) -> "Fingerprint":
+def measure(
+    arguments: Namespace, locked_probes: Sequence[str] = (), **options: Any
+) -> "Fingerprint":
+    """Take a snapshot of the chosen environment with those `options`, and say which it was."""
     python = chosen_python(arguments)
     probes = own_probes(arguments, locked_probes)
     with _progress() as progress:
         fingerprint = snapshot(
-            python, via=arguments.via, probes=probes, timeout=arguments.timeout, progress=progress, **options
+            python,
+            via=arguments.via,
+            probes=probes,
+            timeout=arguments.timeout,
+            progress=progress,
+            **options,
         )
-    say(f"audited {python}{f' via {arguments.via}' if arguments.via else ''} (Python {fingerprint.python.version})")
+    target = f"{python} via {arguments.via}" if arguments.via else python
+    say(f"audited {target} (Python {fingerprint.python.version})")
     return fingerprint
 
 
@@ -78,11 +107,11 @@ def own_probes(arguments: Namespace, locked: Sequence[str] = ()) -> list[str]:
     return sorted(probes)
 
 
-def measured_target(arguments: Namespace, locked_probes: Sequence[str]) -> "Target":
+def measured_target(arguments: Namespace) -> "Target":
     """Return what `measure` measures with the same arguments, so that it can be done again."""
     from ..gate.repeats import Target
 
-    return Target(chosen_python(arguments), arguments.via, own_probes(arguments, locked_probes), arguments.timeout)
+    return Target(chosen_python(arguments), arguments.via, arguments.timeout)
 
 
 @contextmanager
@@ -93,7 +122,7 @@ def _progress() -> Iterator[Callable[[str], None] | None]:
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn
 
-    columns = SpinnerColumn(), TextColumn("measuring: {task.completed:.0f} done, last {task.description}", markup=False)
-    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
+    text = TextColumn("measuring: {task.completed:.0f} done, last {task.description}", markup=False)
+    with Progress(SpinnerColumn(), text, console=Console(stderr=True), transient=True) as display:
         task = display.add_task("none", total=None)
         yield lambda probe: display.update(task, advance=1, description=probe)

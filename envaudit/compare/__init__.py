@@ -12,7 +12,8 @@ from .pair import diff_pair
 
 def diff(*sources: Source) -> Report:
     """Compare two or more fingerprints, each given as an object, a file, or a folder of files."""
-    if len(sources) > 2 or any(not isinstance(source, Fingerprint) and os.path.isdir(source) for source in sources):
+    paths = [source for source in sources if not isinstance(source, Fingerprint)]
+    if len(sources) > 2 or any(map(os.path.isdir, paths)):
         from .fleet import diff_machines
 
         return diff_machines(machines_in(sources))
@@ -22,6 +23,9 @@ def diff(*sources: Source) -> Report:
 
 
 def _names(a: Source, b: Source) -> tuple[str, str]:
-    if isinstance(a, Fingerprint) or isinstance(b, Fingerprint):
+    """Return the shortest names that tell the two sides apart."""
+    if isinstance(a, Fingerprint) or isinstance(b, Fingerprint) or str(a) == str(b):
         return "A", "B"
-    return next((pair for pair in ((Path(a).stem, Path(b).stem), (str(a), str(b))) if pair[0] != pair[1]), ("A", "B"))
+    if Path(a).stem != Path(b).stem:
+        return Path(a).stem, Path(b).stem
+    return str(a), str(b)

@@ -1,7 +1,8 @@
-"""What tells two builds of one version apart. An empty trait is unknown, and differs from nothing."""
+"""What tells two builds of one version apart. An empty trait is unknown, and tells nothing."""
 
+from .. import versions
+from ..common.names import is_known_channel
 from ..fingerprint import Fingerprint, Package
-from ..fingerprint.names import is_known_channel
 from ..fingerprint.record import Python
 
 Build = dict[str, str]
@@ -12,27 +13,34 @@ _BLAS_NAMES = {"open": "OpenBLAS", "generic": "generic BLAS", "accelerate": "Acc
 
 
 def python_build(python: Python) -> Build:
-    return {"abi": python.abi, "builder": python.build or python.compiler, "implementation": python.implementation}
+    builder = python.build or python.compiler
+    return {"abi": python.abi, "builder": builder, "implementation": python.implementation}
 
 
 def package_build(name: str, package: Package, side: Fingerprint) -> Build:
-    label, files = package.version.partition("+")[2], side.files.get(name)
-    unlabelled = "" if side.is_partial else "no local label"
-    return {
-        "name": name,
-        "source": _SOURCES.get(package.installer, package.installer),
-        "channel": package.channel if is_known_channel(package.channel) else "",
-        "label": f"+{label}" if label else unlabelled,
-        "build": package.build,
-        **(_torch_build(side) if name == "torch" else {}),
-        "files": f"files {files.digest[:8]}" if files and not files.damaged else "",
-        "outside": f"files {files.outside[:8]}" if files and files.outside and not files.damaged else "",
-        "contents": package.digest and f"contents {package.digest}",
-    }
+    """Return the traits of a package's build, the most telling first."""
+    build = {"name": name, "source": _SOURCES.get(package.installer, package.installer)}
+    if is_known_channel(package.channel):
+        build["channel"] = package.channel
+    if label := versions.label(package.version):
+        build["label"] = f"+{label}"
+    elif not side.is_partial:
+        build["label"] = "no local label"
+    build["build"] = package.build
+    if name == "torch":
+        build |= _torch_build(side)
+    files = side.files.get(name)
+    if files and not files.damaged:
+        build["files"] = f"files {files.digest[:8]}"
+        if files.outside:
+            build["outside"] = f"files {files.outside[:8]}"
+    if package.digest:
+        build["contents"] = f"contents {package.digest}"
+    return build
 
 
 def telling_apart(a: Build, b: Build) -> tuple[str, str]:
-    """Each side's differing traits, without those that follow from another. Empty for one and the same build."""
+    """Return each side's differing traits, but for those that follow from another."""
     differing = [trait for trait in a if a[trait] and b.get(trait) and a[trait] != b[trait]]
     implied = ["contents", "files", "outside"]
     if "source" in differing:
@@ -42,11 +50,15 @@ def telling_apart(a: Build, b: Build) -> tuple[str, str]:
 
 
 def _torch_build(side: Fingerprint) -> Build:
-    found = {}
+    build = {}
     if built := side.torch_built:
-        found["accelerator"] = f"CUDA {built.cuda}" if built.cuda else f"ROCm {built.hip}" if built.hip else "no CUDA"
+        if built.cuda:
+            build["accelerator"] = f"CUDA {built.cuda}"
+        else:
+            build["accelerator"] = f"ROCm {built.hip}" if built.hip else "no CUDA"
     if loaded := side.torch_loaded:
         mkl = loaded.mkl.partition("-")[0]
-        found["blas"] = f"MKL {mkl}" if mkl else _BLAS_NAMES.get(loaded.blas, loaded.blas)
-        found["cudnn"] = loaded.cudnn_loaded and f"cuDNN {loaded.cudnn_loaded}"
-    return found
+        build["blas"] = f"MKL {mkl}" if mkl else _BLAS_NAMES.get(loaded.blas, loaded.blas)
+        if loaded.cudnn_loaded:
+            build["cudnn"] = f"cuDNN {loaded.cudnn_loaded}"
+    return build

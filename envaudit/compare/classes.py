@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 def join_class(leaders: list[T], newcomer: T, are_alike: Callable[[T, T], bool]) -> int:
-    """The number of the first class whose leader is like the newcomer, who otherwise leads a new one."""
+    """Return the number of the first class whose leader is like the newcomer, or of a new one."""
     for number, leader in enumerate(leaders):
         if are_alike(leader, newcomer):
             return number

@@ -1,17 +1,22 @@
 """Follows the random generators of two recorded runs."""
 
-from ..fingerprint.recording import Event
+from ..fingerprint.observation import Generator, Observation
+
+_UNKNOWN = Generator("")
 
 
 class Generators:
     def __init__(self, on_other_gpus: bool) -> None:
         self.on_other_gpus = on_other_gpus
-        self._a: dict[str, str] = {}
-        self._b: dict[str, str] = {}
+        self._a: dict[str, Generator] = {}
+        self._b: dict[str, Generator] = {}
         self._once_agreed: set[str] = set()
 
-    def follow(self, a: Event, b: Event) -> str:
-        """The one that has parted, if any. One that was never seeded differs from the start, and has not."""
+    def follow(self, a: Observation, b: Observation) -> str:
+        """Take in the next two events, and return the name of a generator that has parted, if any.
+
+        One that was never seeded differs from the start, and so has not parted.
+        """
         self._a.update(a.generators)
         self._b.update(b.generators)
         for name in sorted(self._a.keys() & self._b.keys()):
@@ -21,24 +26,20 @@ class Generators:
                 return name
         return ""
 
-    def cannot_agree(self, a: Event, b: Event) -> bool:
-        """Each kind of device has a stream of its own."""
-        return (a.random and a.device != "cpu" and self.on_other_gpus) or (
-            (a.random or b.random) and a.device != b.device
-        )
+    def cannot_agree(self, a: Observation, b: Observation) -> bool:
+        """Return whether a module drew from devices that each have a stream of their own."""
+        if a.random and a.device != "cpu" and self.on_other_gpus:
+            return True
+        return (a.random or b.random) and a.device != b.device
 
     @property
     def torch_has_other_seeds(self) -> bool:
-        return _seed(self._a.get("torch", "")) != _seed(self._b.get("torch", ""))
+        return self._a.get("torch", _UNKNOWN).seed != self._b.get("torch", _UNKNOWN).seed
 
     @property
     def python_and_numpy_are_seeded(self) -> bool:
         return self._once_agreed >= {"random", "numpy"}
 
     def _was_seeded_alike(self, name: str) -> bool:
-        tells_its_seed = ":" in self._a[name]
-        return name in self._once_agreed or (tells_its_seed and _seed(self._a[name]) == _seed(self._b[name]))
-
-
-def _seed(state: str) -> str:
-    return state.partition(":")[0]
+        seed = self._a[name].seed
+        return name in self._once_agreed or (bool(seed) and seed == self._b[name].seed)

@@ -14,7 +14,7 @@ Source = Fingerprint | FilePath
 class Machine(NamedTuple):
     name: str
     source: Source
-    is_from_a_folder: bool = False  # then an unreadable file is an unmeasured machine, and not wrong usage
+    is_from_a_folder: bool = False  # if so, an unreadable file is no wrong usage
 
 
 def loaded(source: Source) -> Fingerprint:
@@ -22,17 +22,17 @@ def loaded(source: Source) -> Fingerprint:
 
 
 def machines_in(sources: Sequence[Source]) -> Iterator[Machine]:
-    """Each goes by its file's stem or, if two would share one, by its path."""
-    machines = [machine for number, source in enumerate(sources, 1) for machine in _expanded(source, number)]
+    """Yield each machine, named by its file's stem or, if two would share one, by its path."""
+    machines = []
+    for number, source in enumerate(sources, 1):
+        machines += _expanded(source, number)
     are_distinct = len({machine.name for machine in machines}) == len(machines)
     for name, source, is_from_a_folder in machines:
-        if isinstance(source, Fingerprint):
-            yield Machine(name, source)
-        else:
-            is_a_pipe = not is_from_a_folder and not Path(source).is_file()  # which can be read only once
-            yield Machine(
-                name if are_distinct else str(source), load(source) if is_a_pipe else source, is_from_a_folder
-            )
+        if not isinstance(source, Fingerprint):
+            name = name if are_distinct else str(source)
+            if not is_from_a_folder and not Path(source).is_file():
+                source = load(source)  # a pipe, which can be read only once
+        yield Machine(name, source, is_from_a_folder)
 
 
 def _expanded(source: Source, number: int) -> list[Machine]:
@@ -48,5 +48,5 @@ def _expanded(source: Source, number: int) -> list[Machine]:
 
 def fingerprint_files(folder: FilePath) -> list[Path]:
     """Return the files of a folder that each stand for a machine, in order."""
-    files = sorted(Path(folder).iterdir())
-    return [file for file in files if file.suffix.lower() == ".json" and not file.name.startswith(".")]
+    visible = [file for file in Path(folder).iterdir() if not file.name.startswith(".")]
+    return sorted(file for file in visible if file.suffix.lower() == ".json")

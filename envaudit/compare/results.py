@@ -1,27 +1,31 @@
-"""Pairs up two fingerprints' results, and says how each pair differs."""
+"""Pairs up the results of two fingerprints' probes, and says how each pair differs."""
 
+import ast
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from ..diagnose.results import crash, how_it_ended, is_unrepeatable, is_wrong, reproduce
+from ..common.names import device_type
+from ..diagnose.results import crash, finding_about, is_unrepeatable, is_wrong, reproduce
 from ..diagnose.tolerance import rounding_limit
-from ..findings import IMPACTS, Finding, Impact
-from ..fingerprint import Fingerprint, Result
-from ..fingerprint.names import device_type
-from ..inspector.summary import is_float
-from .values import Difference, compare
+from ..findings import Finding
+from ..fingerprint import Fingerprint, Observation
+from ..values.dtypes import is_float
+from .observations import Comparison, compare_observations
+from .summaries import Difference
+
+EXACT = -1.0  # a limit that no gap is within
+_LONGEST_CALL = 1000
 
 
 class Limit(Protocol):
-    def __call__(self, probe: str, dtype: str, /, *devices: str) -> float: ...
+    def __call__(self, probe: str, dtype: str, /, *devices: str) -> float:
+        """Return the gap up to which two results of a probe count as the same."""
 
 
 def default_limit(probe: str, dtype: str, *devices: str) -> float:
-    return rounding_limit(dtype, *devices) if is_float(dtype) else -1.0  # integers do not round
+    return rounding_limit(dtype, *devices) if is_float(dtype) else EXACT
 
 
 class Side(NamedTuple):
@@ -31,7 +35,7 @@ class Side(NamedTuple):
 
 class Outcome(NamedTuple):
     finding: Finding
-    result: Result
+    observation: Observation
 
 
 class ResultComparison:
@@ -40,150 +44,159 @@ class ResultComparison:
         self.limit = limit
         self.outcomes: list[Outcome] = []
         self.counts: Counter[str] = Counter()
-        self.compared: set[str] = set()
-        self.broke_on_both = False
-        self._blamed: set[tuple[str, str, str]] = set()
+        self.compared: dict[str, Observation] = {}  # by probe, as the second side has it
+        self._paired: set[tuple[str, str, str]] = set()  # a side's name, a device and a probe
         for devices in device_pairs(a.fingerprint, b.fingerprint):
             self._compare_devices(*devices)
         for side in (a, b):
             self._report_lone_breakdowns(side)
 
+    def places_with(self, *codes: str) -> set[tuple[str, str]]:
+        """Return the device and the probe of each finding that has one of these codes."""
+        findings = (finding for finding, _ in self.outcomes if finding.code in codes)
+        return {(finding.device, finding.subject) for finding in findings}
+
     def _compare_devices(self, device_a: str, device_b: str) -> None:
-        results_a, results_b = self.a.fingerprint.results[device_a], self.b.fingerprint.results[device_b]
-        alike = device_type(device_a) == device_type(device_b)
-        for probe, a in results_a.items():
+        results_b = self.b.fingerprint.results[device_b]
+        are_of_one_type = device_type(device_a) == device_type(device_b)
+        for probe, a in self.a.fingerprint.results[device_a].items():
             b = results_b.get(probe)
-            if b is not None and (alike or a.kind == "golden"):
-                finding = self._compare(probe, a, b, device_a, device_b)
-                self.outcomes += [Outcome(finding, b)] if finding else []
+            if b is not None and (are_of_one_type or a.kind == "golden"):
+                self._compare(a, b)
 
-    def _compare(self, probe: str, a: Result, b: Result, *devices: str) -> Finding | None:
-        device = devices[0] if devices[1] == "cpu" else devices[1]
+    def _compare(self, a: Observation, b: Observation) -> None:
         if a.broke and b.broke:
-            self.broke_on_both = True
-            self._blamed |= {(self.a.name, devices[0], probe), (self.b.name, devices[1], probe)}
-            return crash(probe, b, device, f"on both sides, {how_it_ended(b)}", "warning")
-        if a.died or b.died or probe.endswith(".import"):
-            return None
-        if "unsupported" in (a.status, b.status):
-            return self._unsupported(probe, a, b, device)
-        if is_unrepeatable(a, devices[0]) or is_unrepeatable(b, devices[1]):
+            self._pair(a, b)
+            self._add(crash(b, "on both sides, ").given("on both sides", "leaves doubt"), a, b)
+        elif a.died or b.died or b.kind == "import":
+            return
+        elif "unsupported" in (a.status, b.status):
+            self.counts["unsupported"] += 1
+            if a.status != b.status:
+                side, lacking = (self.a, a) if a.status == "unsupported" else (self.b, b)
+                message = f"not available on {side.name}: {lacking.failure}"
+                self._add(finding_about(b, "not-measured", message), a, b)
+        elif is_unrepeatable(a) or is_unrepeatable(b):
             self.counts["unrepeatable"] += 1  # its side's own faults name it
-            return None
-        self.compared.add(probe)
-        self._blamed |= {(self.a.name, devices[0], probe), (self.b.name, devices[1], probe)}
-        layer, difference = ("", None) if a == b else result_difference(a, b, probe, devices, self.limit)
-        self.counts["identical" if difference is None else "drift" if difference.impact else "rounding"] += 1
-        if difference is None:
-            return None
-        call, part = _narrowed(b.call, layer) if difference.impact else (b.call, layer)
-        message = difference.message if part in ("", "output") else f"{_part_name(part)}: {difference.message}"
-        finding = Finding("rounding", "note", probe, message, call, device=device, layer=layer, gap=difference.gap)
-        return self._as_drift(finding, difference.impact, a, b) if difference.impact else finding
+        else:
+            self._pair(a, b)
+            self.compared[b.where] = b
+            self._compare_values(a, b)
 
-    def _as_drift(self, finding: Finding, impact: Impact, a: Result, b: Result) -> Finding:
-        is_harmless = impact == "type" or a.status == b.status == "raised"
-        return replace(
-            finding,
-            code="drift",
-            severity="warning" if is_harmless else "error",
-            message=finding.message + self._who_is_wrong(a, b),
-            impact="stream" if impact in ("values", "range") and b.kind == "seeded" else impact,
-            fix=reproduce(finding.subject, b, finding.device),
-        )
+    def _compare_values(self, a: Observation, b: Observation) -> None:
+        if a == b and a.is_wholly_read:
+            self.counts["identical"] += 1
+            return
+        comparison = compare_results(a, b, self.limit)
+        part, difference, unmeasured = comparison
+        if unmeasured:
+            doubt = finding_about(b, "not-measured", unmeasured.reason, unmeasured.fix)
+            self._add(doubt.given("leaves doubt"), a, b)
+        if difference and difference.impact:
+            self.counts["drift"] += 1
+            self._add(self._drift(a, b, part, difference), a, b)
+        elif unmeasured:
+            self.counts["unmeasured"] += 1
+        elif difference:
+            self.counts["rounding"] += 1
+            rounding = finding_about(b, "rounding", _in_part(part, difference.message))
+            self._add(replace(rounding, layer=part, gap=difference.gap), a, b)
+        else:
+            self.counts["identical"] += 1
 
-    def _who_is_wrong(self, a: Result, b: Result) -> str:
+    def _drift(self, a: Observation, b: Observation, part: str, difference: Difference) -> Finding:
+        call, inner_part = _call_that_gave(b.call, part)
+        message = _in_part(inner_part, difference.message)
         wrong = [side.name for side, result in ((self.a, a), (self.b, b)) if is_wrong(result)]
-        return f"; against float64, {' and '.join(wrong)} {'is' if len(wrong) == 1 else 'are'} wrong" if wrong else ""
+        if wrong:
+            verb = "is" if len(wrong) == 1 else "are"
+            message += f"; against float64, {' and '.join(wrong)} {verb} wrong"
+        impact = difference.impact
+        if impact in ("values", "range") and b.kind == "seeded":
+            impact = "stream"
+        finding = finding_about(b, "drift", message, reproduce(_off_the_cpu(a, b)))
+        finding = replace(finding, call=call, layer=part, gap=difference.gap, impact=impact)
+        if impact == "type":
+            return finding.given("same values")
+        if a.status == b.status == "raised":
+            return finding.given("raises on both sides")
+        return finding
 
-    def _unsupported(self, probe: str, a: Result, b: Result, device: str) -> Finding | None:
-        self.counts["unsupported"] += 1
-        if a.status == b.status:
-            return None
-        side, result = (self.a, a) if a.status == "unsupported" else (self.b, b)
-        return Finding(
-            "not-measured", "warning", probe, f"not available on {side.name}: {result.reason}", b.call, device=device
-        )
+    def _add(self, finding: Finding, a: Observation, b: Observation) -> None:
+        self.outcomes.append(Outcome(replace(finding, device=_off_the_cpu(a, b).device), b))
+
+    def _pair(self, a: Observation, b: Observation) -> None:
+        self._paired.add((self.a.name, a.device, a.where))
+        self._paired.add((self.b.name, b.device, b.where))
 
     def _report_lone_breakdowns(self, side: Side) -> None:
-        for device, results in side.fingerprint.results.items():
-            for probe, result in results.items():
-                if result.status != "ok" and result.broke and (side.name, device, probe) not in self._blamed:
-                    self.outcomes.append(
-                        Outcome(crash(probe, result, device, f"on {side.name}, {how_it_ended(result)}"), result)
-                    )
+        for result in side.fingerprint.observations():
+            if result.broke and (side.name, result.device, result.where) not in self._paired:
+                self.outcomes.append(Outcome(crash(result, f"on {side.name}, "), result))
 
 
 def device_pairs(a: Fingerprint, b: Fingerprint) -> list[tuple[str, str]]:
-    """Each device meets its namesake, else one of its type, else the other side's accelerator, else its CPU."""
-
-    def partner(device: str, others: list[str]) -> str:
-        return min(
-            others,
-            key=lambda other: (other != device, device_type(other) != device_type(device), other == "cpu", other),
-        )
-
+    """Return the devices to compare, so that each one of either side meets one of the other's."""
     if not a.results or not b.results:
         return []
-    from_a = [(device, partner(device, list(b.results))) for device in a.results]
-    from_b = [(partner(device, list(a.results)), device) for device in b.results]
+    from_a = [(device, _partner(device, b)) for device in a.results]
+    from_b = [(_partner(device, a), device) for device in b.results]
     return sorted({*from_a, *from_b})
 
 
-def result_difference(
-    a: Result, b: Result, probe: str, devices: Sequence[str], limit: Limit = default_limit
-) -> tuple[str, Difference | None]:
-    """The part that matters most, and how it differs. In a model that is the first to drift, as the rest follow."""
-    if "raised" in (a.status, b.status):
-        before, after = (f"raises {side.reason}" if side.status == "raised" else "works" for side in (a, b))
-        is_same = before.partition(":")[0] == after.partition(":")[0]
-        return "", None if is_same else Difference("exception", f"{before[:90]} → {after[:90]}")
-    if list(a.values) != list(b.values):
-        return "", Difference("shape", f"{_structure(a)} → {_structure(b)}")
-    differences = list(_part_differences(a, b, lambda dtype: limit(probe, dtype, *devices)))
-    beyond = [(part, difference) for part, difference in differences if difference.impact]
+def compare_results(a: Observation, b: Observation, limit: Limit = default_limit) -> Comparison:
+    """Compare two results of one probe."""
+    comparison = compare_observations(a, b, lambda dtype: limit(b.where, dtype, a.device, b.device))
+    difference = comparison.difference
     # Reduced precision has a finding of its own, and a lost bit or two is rounding.
-    if beyond and b.kind == "precision":
-        return "", Difference("", f"mantissa bits: {beyond[0][1].message}")
-    if beyond:
-        return beyond[0] if b.kind == "golden" else min(beyond, key=lambda item: IMPACTS.index(item[1].impact))
-    return max(differences, key=lambda item: item[1].gap or 0, default=("", None))
+    if b.kind == "precision" and difference and difference.impact == "values":
+        return Comparison("", Difference("", f"mantissa bits: {difference.message}"))
+    return comparison
 
 
-def drifts(a: Result, b: Result, probe: str, device: str, limit: Limit = default_limit) -> bool:
-    """Return whether two results differ beyond rounding. Those that vary anyway cannot be said to."""
-    if is_unrepeatable(a, device) or is_unrepeatable(b, device):
+def drifts(a: Observation, b: Observation, limit: Limit = default_limit) -> bool:
+    """Return whether two results differ beyond rounding, and neither varies by itself."""
+    if is_unrepeatable(a) or is_unrepeatable(b):
         return False
-    difference = result_difference(a, b, probe, [device], limit)[1]
-    return bool(difference and difference.impact)
+    return compare_results(a, b, limit).drifts
 
 
-def _part_differences(a: Result, b: Result, limit: Callable[[str], float]) -> Iterator[tuple[str, Difference]]:
-    for part, before in a.values.items():
-        after = b.values[part]
-        if difference := compare(before, after, max(limit(before.dtype), limit(after.dtype))):
-            yield part, difference
+def _partner(device: str, other: Fingerprint) -> str:
+    """Return the other side's namesake, else one of its type, else an accelerator, else the CPU."""
+    if device in other.results:
+        return device
+    devices = sorted(other.results)
+    of_its_type = [each for each in devices if device_type(each) == device_type(device)]
+    accelerators = [each for each in devices if each != "cpu"]
+    return (of_its_type or accelerators or devices)[0]
 
 
-def _narrowed(call: str, layer: str) -> tuple[str, str]:
-    """A row may hold several calls, between commas. Returns the one that gave this part, and the part within it."""
-    part = layer.removeprefix("output.")
-    index, _, inner = part.partition(".")
-    *setup, last = call.split("; ")
-    depths = accumulate((character in "([{") - (character in ")]}") for character in last)
-    commas = [position for position, depth in enumerate(depths) if not depth and last[position] == ","]
-    calls = [last[start + 1 : end].strip() for start, end in pairwise([-1, *commas, len(last)])]
-    if commas and index in map(str, range(len(calls))):
-        return "; ".join([*setup, calls[int(index)]]), inner
-    return call, part
+def _off_the_cpu(a: Observation, b: Observation) -> Observation:
+    """Return the one whose device a finding should name."""
+    return a if b.device == "cpu" else b
 
 
-def _part_name(part: str) -> str:
-    return f"item {part}" if part[:1].isdigit() else part
+def _call_that_gave(row: str, part: str) -> tuple[str, str]:
+    """Of a row with several calls, return the one that gave a part, and the part within it."""
+    part = part.removeprefix("output.")
+    index, _, inner_part = part.partition(".")
+    if not index.isdecimal():
+        return row, part
+    try:
+        *setup, last = ast.parse(row[:_LONGEST_CALL]).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # a description, or a stranger's
+        return row, part
+    calls = (
+        last.value.elts if isinstance(last, ast.Expr) and isinstance(last.value, ast.Tuple) else []
+    )
+    for position, call in enumerate(calls):
+        if str(position) == index:
+            pieces = [str(ast.get_source_segment(row, node)) for node in (*setup, call)]
+            return "; ".join(pieces), inner_part
+    return row, part
 
 
-def _structure(result: Result) -> str:
-    values = list(result.values.values())
-    if len(values) == 1:
-        return f"{values[0].dtype} {values[0].type} {list(values[0].shape)}".strip()
-    return f"{len(values)} parts ({', '.join(list(result.values)[:5])})"
+def _in_part(part: str, message: str) -> str:
+    if part in ("", "output"):
+        return message
+    return f"item {part}: {message}" if part[0].isdigit() else f"{part}: {message}"

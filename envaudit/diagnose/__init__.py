@@ -1,14 +1,15 @@
 """Judges one fingerprint alone."""
 
-from ..findings import Report, Verdict, ranked
+from ..findings import Report, ranked, verdict_of
 from ..fingerprint import Fingerprint
 from .accelerators import accelerator_faults
 from .installation import installation_faults
 from .recording import recording_faults
-from .results import batch_variance, breakdowns, result_faults
+from .results import breakdowns, harmless_variance, result_faults
 
 
 def doctor(fingerprint: Fingerprint, name: str = "this environment") -> Report:
+    """Return all that is wrong with one environment."""
     findings = ranked(
         [
             *recording_faults(fingerprint),
@@ -16,10 +17,10 @@ def doctor(fingerprint: Fingerprint, name: str = "this environment") -> Report:
             *result_faults(fingerprint),
             *accelerator_faults(fingerprint),
             *installation_faults(fingerprint),
-            *batch_variance(fingerprint),
+            *harmless_variance(fingerprint),
         ]
     )
-    measured = sum(bool(result.values) for results in fingerprint.results.values() for result in results.values())
-    failed = any(finding.severity == "error" for finding in findings)
-    verdict: Verdict = "fail" if failed else "pass" if measured else "unverified"
-    return Report(verdict, findings, (name,), {"measured": measured}, evidence=((name, fingerprint),))
+    measured = sum(bool(result.values) for result in fingerprint.observations())
+    verdict = verdict_of(findings, "fail", "pass" if measured else "unverified")
+    counts = {"measured": measured}
+    return Report(verdict, findings, (name,), counts, evidence=((name, fingerprint),))

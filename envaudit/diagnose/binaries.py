@@ -3,22 +3,24 @@
 import re
 from collections.abc import Iterator
 
+from .. import versions
 from ..findings import Finding
 from ..fingerprint import Fingerprint
-from ..fingerprint.names import library_of, public
 
 _OPENMP = re.compile(r"/(?:lib)?(?:gomp|i?omp|vcomp)[^/]*$")
 _TORCH_LIBRARY = re.compile(r"/(?:lib)?(?:torch|c10)[^/]*$")
+_TORCHVISION_ABI = re.compile(r"torchvision::|custom C\+\+ ops|different CUDA")
 _NUMPY_ABI = re.compile(
-    r"numpy\.dtype size changed|_ARRAY_API|multiarray failed to import|compiled (?:using|against) (?:NumPy|A[PB]I)"
+    r"numpy\.dtype size changed|_ARRAY_API|multiarray failed to import"
+    r"|compiled (?:using|against) (?:NumPy|A[PB]I)"
 )
 
 
 def binary_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
     yield from _foreign_libraries(fingerprint)
     yield from _openmp_clash(fingerprint)
-    yield from _torchvision_mismatch(fingerprint)
-    yield from _numpy_abi_clash(fingerprint)
+    yield from _built_for_another_torch(fingerprint)
+    yield from _built_for_another_numpy(fingerprint)
 
 
 def _foreign_libraries(fingerprint: Fingerprint) -> Iterator[Finding]:
@@ -28,58 +30,69 @@ def _foreign_libraries(fingerprint: Fingerprint) -> Iterator[Finding]:
     home = "<env>" if package.installer == "conda" else package.location
     has_own_cudnn = any("cudnn" in name for name in fingerprint.packages)
     for library in torch.native:
-        is_torch = bool(_TORCH_LIBRARY.search(library))
-        if (is_torch or (has_own_cudnn and "cudnn" in library)) and not library.startswith((home, torch.location)):
-            message = f"torch has loaded {library} in place of its own"
-            fix = "take that folder off LD_LIBRARY_PATH and LD_PRELOAD"
-            yield Finding("foreign-library", "error", "torch" if is_torch else "cudnn", message, fix=fix)
+        if library.startswith((home, torch.location)):
+            continue
+        if _TORCH_LIBRARY.search(library):
+            subject = "torch"
+        elif has_own_cudnn and "cudnn" in library:
+            subject = "cudnn"
+        else:
+            continue
+        message = f"torch has loaded {library} in place of its own"
+        fix = "take that folder off LD_LIBRARY_PATH and LD_PRELOAD"
+        yield Finding("foreign-library", subject, message, fix=fix, facts=(library,))
 
 
 def _openmp_clash(fingerprint: Fingerprint) -> Iterator[Finding]:
     torch = fingerprint.libraries.get("torch")
-    runtimes = [library for library in torch.native if _OPENMP.search(library)] if torch else []
+    runtimes = tuple(filter(_OPENMP.search, torch.native)) if torch else ()
     if len(runtimes) > 1:
-        message = f"two OpenMP runtimes are loaded, which can hang or miscount threads: {', '.join(runtimes)}"
-        yield Finding(
-            "openmp-clash", "warning", "torch", message, fix="install torch and numpy with the same tool, pip or conda"
-        )
+        message = "two OpenMP runtimes are loaded, which can hang or miscount threads: "
+        message += ", ".join(runtimes)
+        fix = "install torch and numpy with the same tool, pip or conda"
+        yield Finding("openmp-clash", "torch", message, fix=fix, facts=runtimes)
 
 
-def _torchvision_mismatch(fingerprint: Fingerprint) -> Iterator[Finding]:
+def _built_for_another_torch(fingerprint: Fingerprint) -> Iterator[Finding]:
     torch = fingerprint.packages.get("torch")
     if torch is None:
         return
-    results = fingerprint.results.get("cpu", {})
-    symptoms = [
-        result.reason
-        for probe, result in results.items()
-        if probe.startswith("torchvision.")
-        and re.search(r"torchvision::|custom C\+\+ ops|different CUDA", result.reason)
-    ]
+    symptoms = _symptoms(fingerprint, _TORCHVISION_ABI)
     for name in ("torchvision", "torchaudio"):
         pin = fingerprint.packages[name].torch_pin if name in fingerprint.packages else ""
-        fix = f"install torch and {name} in one command, from one index"
-        if name == "torchvision" and symptoms:
-            message = f"its compiled ops do not fit torch {torch.version}: {symptoms[0]}"
-            yield Finding("torch-companion", "error", name, message, fix=fix)
-        elif pin and public(pin) != public(torch.version):
+        if name in symptoms:
+            message = f"its compiled ops do not fit torch {torch.version}: {symptoms[name]}"
+        elif versions.differ(pin, torch.version):
             message = f"built for torch {pin}, and torch is {torch.version}"
-            yield Finding("torch-companion", "error", name, message, fix=fix)
+        else:
+            continue
+        fix = f"install torch and {name} in one command, from one index"
+        yield Finding("torch-companion", name, message, fix=fix, facts=(torch.version,))
 
 
-def _numpy_abi_clash(fingerprint: Fingerprint) -> Iterator[Finding]:
-    if "numpy" not in fingerprint.packages:
+def _built_for_another_numpy(fingerprint: Fingerprint) -> Iterator[Finding]:
+    numpy, torch = fingerprint.packages.get("numpy"), fingerprint.torch_loaded
+    if numpy is None:
         return
-    results = fingerprint.results.get("cpu", {})
-    symptoms = {
-        library_of(probe): result.reason
-        for probe, result in results.items()
-        if result.reason and _NUMPY_ABI.search(result.reason)
-    }
-    if fingerprint.torch_loaded and fingerprint.torch_loaded.numpy_error and "numpy" in fingerprint.libraries:
-        symptoms["torch"] = fingerprint.torch_loaded.numpy_error
+    symptoms = _symptoms(fingerprint, _NUMPY_ABI)
+    if torch and torch.numpy_error and "numpy" in fingerprint.libraries:
+        symptoms["torch"] = torch.numpy_error
     for library, symptom in symptoms.items():
         name = fingerprint.package_of(library)
-        message = f"{name} was compiled for another numpy than {fingerprint.packages['numpy'].version}: {symptom}"
-        fix = f"upgrade {name}, or install the numpy of its day"
-        yield Finding("numpy-abi", "error", name, message, impact="breakdown", fix=fix)
+        yield Finding(
+            "numpy-abi",
+            name,
+            f"{name} was compiled for another numpy than {numpy.version}: {symptom}",
+            impact="breakdown",
+            fix=f"upgrade {name}, or install the numpy of its day",
+            facts=(numpy.version,),
+        )
+
+
+def _symptoms(fingerprint: Fingerprint, pattern: re.Pattern[str]) -> dict[str, str]:
+    """Return, by library, the first failure of a probe whose reason has that pattern."""
+    symptoms: dict[str, str] = {}
+    for result in fingerprint.results.get("cpu", {}).values():
+        if result.reason and pattern.search(result.reason):
+            symptoms.setdefault(result.library, result.failure)
+    return symptoms

@@ -1,6 +1,6 @@
-"""Known changes explain measured drift, and warn where nothing was measured. They never decide a verdict."""
+"""Known changes explain measured drift and warn where nothing was measured, but never decide."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -8,10 +8,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from ..common.libraries import PROBED_PACKAGES
 from ..findings import Finding
-from ..inspector.libraries import AUDITED_PACKAGES
+from ..versions import numbers
 
-Versions = dict[str, tuple[str, str]]  # before and after, for each package whose version differs
+Upgrades = dict[str, tuple[str, str]]  # before and after, for each package whose version differs
 
 
 class KnownChange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -35,30 +36,41 @@ def known_changes() -> list[KnownChange]:
     return msgspec.toml.decode(text, type=dict[str, list[KnownChange]])["change"]
 
 
-def explained(finding: Finding, versions: Versions) -> Finding:
-    if finding.code != "drift" or finding.cause not in versions:
+def explained(finding: Finding, upgrades: Upgrades) -> Finding:
+    """Return a finding of drift with the known change that covers it, if there is one."""
+    if finding.code != "drift" or finding.cause not in upgrades:
         return finding
-    for change in _crossed(finding.cause, *versions[finding.cause]):
+    for change in _crossed(finding.cause, *upgrades[finding.cause]):
         if change.covers(finding.subject):
             return replace(finding, known=str(change), fix=change.remedy)
     return finding
 
 
-def unmeasured_changes(versions: Versions, compared: set[str]) -> Iterator[Finding]:
-    for name in filter(AUDITED_PACKAGES.__contains__, versions):
-        for change in _crossed(name, *versions[name]):
+def unmeasured_changes(upgrades: Upgrades, compared: Collection[str]) -> Iterator[Finding]:
+    """Yield a finding for each known change that none of the compared probes would show."""
+    for name, (before, after) in upgrades.items():
+        for change in _crossed(name, before, after):
             if not any(map(change.covers, compared)):
-                message = f"not measured, but since {change.first} {change.change}"
-                yield Finding("known-change", "warning", name, message, fix=change.remedy, known=str(change))
+                yield Finding(
+                    "known-change",
+                    name,
+                    f"not measured, but since {change.first} {change.change}",
+                    fix=change.remedy,
+                    known=str(change),
+                    facts=(change.first, *change.probes),
+                )
 
 
 @cache
 def _crossed(package: str, before: str, after: str) -> list[KnownChange]:
-    from packaging.version import InvalidVersion, Version  # slow to import, and most comparisons never get here
-
-    try:
-        older, newer = sorted(Version(Version(version.rstrip(".*")).base_version) for version in (before, after))
-    except InvalidVersion:
+    """Return the known changes that lie between two versions, whichever is the older."""
+    if package not in PROBED_PACKAGES or not (numbers(before) and numbers(after)):
         return []
-    own = (change for change in known_changes() if AUDITED_PACKAGES[change.package] == AUDITED_PACKAGES.get(package))
-    return [change for change in own if older < Version(change.first) <= newer]
+    # With zeros at the end, 2.28 comes no earlier than 2.28.0.
+    older, newer = sorted((*numbers(version), 0, 0) for version in (before, after))
+    crossed = []
+    for change in known_changes():
+        is_its_own = PROBED_PACKAGES[change.package] == PROBED_PACKAGES[package]
+        if is_its_own and older < numbers(change.first) <= newer:
+            crossed.append(change)
+    return crossed

@@ -4,127 +4,139 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ..findings import Finding, Severity
-from ..fingerprint import Few, Fingerprint, Gap, Result
-from ..fingerprint.names import library_of
-from ..inspector.distance import FAR
-from ..inspector.probe import FLOAT64, REPEAT
+from ..common.names import FLOAT64, REPEAT, device_type
+from ..findings import Finding
+from ..fingerprint import Fingerprint, Gap, Observation
+from ..fingerprint.summaries import Few
+from ..values.distance import FAR
 from .tolerance import REDUCED_MANTISSA, correctness_limit, rounding_limit
 
-_TF32_MANTISSA = 10
+# The mantissa bits of a convolution in TF32. Winograd's loses a little more than the format does.
+_TF32_BITS = range(8, 12)
+_ENDINGS = {"raised": "raises ", "hung": "hung: ", "crashed": "failed: "}
+
+
+def finding_about(result: Observation, code: str, message: str, fix: str = "") -> Finding:
+    """Return a finding whose subject is a probe."""
+    return Finding(
+        code, result.where, message, result.call, device=result.device, fix=fix, dtype=result.dtype
+    )
 
 
 def breakdowns(fingerprint: Fingerprint) -> Iterator[Finding]:
-    for device, results in fingerprint.results.items():
-        for probe, result in results.items():
-            if result.broke:
-                yield crash(probe, result, device, how_it_ended(result))
+    return (crash(result) for result in fingerprint.observations() if result.broke)
 
 
-def crash(probe: str, result: Result, device: str, message: str, severity: Severity = "error") -> Finding:
-    fix = "reinstall it" if probe.endswith(".import") else reproduce(probe, result, device)
-    return Finding("crash", severity, probe, message, result.call, device=device, impact="breakdown", fix=fix)
+def crash(result: Observation, introduction: str = "") -> Finding:
+    """Return the finding for a probe that broke down."""
+    message = introduction + _ENDINGS.get(result.status, "") + result.failure
+    fix = "reinstall it" if result.kind == "import" else reproduce(result)
+    return replace(finding_about(result, "crash", message, fix), impact="breakdown")
 
 
-def how_it_ended(result: Result) -> str:
-    return {"raised": "raises ", "hung": "hung: ", "crashed": "failed: "}.get(result.status, "") + result.reason
-
-
-def reproduce(probe: str, result: Result, device: str) -> str:
-    if result.kind == "user" or probe.startswith("facts.") or probe.endswith(".worker"):
+def reproduce(result: Observation) -> str:
+    """Return how to get a script for a probe, or "" if there is none."""
+    if result.kind in ("user", "facts", "worker"):
         return ""
-    return (
-        f"get a script that shows it from `envaudit explain {probe}{'' if device == 'cpu' else f' --device {device}'}`"
-    )
+    option = "" if result.device == "cpu" else f" --device {result.device}"
+    return f"get a script that shows it from `envaudit explain {result.where}{option}`"
 
 
 def result_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
-    for device, results in fingerprint.results.items():
-        for probe, result in results.items():
-            if result.gaps or result.kind == "precision":
-                yield from faults_of(probe, result, device)
+    for result in fingerprint.observations():
+        if result.gaps or result.failed_checks or result.kind == "precision":
+            yield from faults_of(result)
 
 
-def faults_of(probe: str, result: Result, device: str) -> Iterator[Finding]:
+def faults_of(result: Observation) -> Iterator[Finding]:
+    """Yield what one result shows by itself: lost precision, or a check that it did not pass."""
     if result.kind == "precision":
-        yield from _reduced_precision(probe, result, device)
-    if gap := first_beyond_limit(result, device):
-        yield _gap_finding(probe, result, device, gap)
+        yield from _reduced_precision(result)
+    if gap := first_beyond_limit(result):
+        yield _failed_check(result, gap)
+    for check in result.failed_checks:
+        message = f"it could not be checked against {check.against}: {check.reason}"
+        finding = finding_about(result, "not-measured", message)
+        yield finding.given("as expected" if check.is_unsupported else "leaves doubt")
 
 
-def is_wrong(result: Result) -> bool:
-    return any(gap.against == FLOAT64 and gap.size > correctness_limit(gap.dtype) for gap in result.gaps)
+def harmless_variance(fingerprint: Fingerprint) -> Iterator[Finding]:
+    """People report these as bugs, so it helps to say that they were measured and are rounding."""
+    for result in fingerprint.observations():
+        if result.topic != "identity":
+            continue
+        for gap in result.gaps:
+            if gap.size <= correctness_limit(gap.dtype):
+                message = f"differs from {gap.against} by {gap.size:.1e}, which is rounding"
+                yield replace(finding_about(result, "rounding", message), gap=gap.size)
 
 
-def batch_variance(fingerprint: Fingerprint) -> Iterator[Finding]:
-    """People report these as bugs, so it helps to say that they were measured and are only rounding."""
-    for device, results in fingerprint.results.items():
-        for probe, result in results.items():
-            if probe.startswith(("torch.batch_invariance.", "torch.fusion.")):
-                for gap in (gap for gap in result.gaps if gap.size <= correctness_limit(gap.dtype)):
-                    message = f"differs from {gap.against} by {gap.size:.1e}, which is rounding"
-                    yield Finding("rounding", "note", probe, message, result.call, device=device, gap=gap.size)
+def is_wrong(result: Observation) -> bool:
+    """Return whether a result is too far from the same call in float64."""
+    return any(gap.against == FLOAT64 for gap in _too_far(result))
 
 
-def first_beyond_limit(result: Result, device: str) -> Gap | None:
-    """Return the gap that shows a fault. A result that cannot repeat itself fails every other check for that alone."""
-    wrong = [gap for gap in result.gaps if gap.size > correctness_limit(gap.dtype)]
-    faults = _variations(result, device) or wrong
+def first_beyond_limit(result: Observation) -> Gap | None:
+    """Return the gap that shows a fault. One between two runs comes first: it explains the rest."""
+    faults = _variations(result) or _too_far(result)
     return faults[0] if faults else None
 
 
-def is_unrepeatable(result: Result, device: str) -> bool:
+def is_unrepeatable(result: Observation) -> bool:
     """Return whether a probe disagreed with itself, on one machine, by more than rounding."""
-    return bool(_variations(result, device))
-
-
-def _variations(result: Result, device: str) -> list[Gap]:
-    return [gap for gap in result.gaps if gap.against == REPEAT and gap.size > rounding_limit(gap.dtype, device)]
-
-
-def _gap_finding(probe: str, result: Result, device: str, gap: Gap) -> Finding:
-    size = "entirely" if gap.size >= FAR else f"by {gap.size:.1e}"
-    against = f"the same call on {gap.against}" if gap.against.endswith(" inputs") else gap.against
-    message = f"{gap.part or 'the result'} differs from {against} {size}"
-    finding = Finding("wrong-result", "error", probe, message, result.call, device=device, layer=gap.part, gap=gap.size)
-    finding = replace(finding, impact="values", fix=reproduce(probe, result, device))
-    if gap.against != REPEAT:
-        return finding
-    # Of all the libraries, only torch has been asked to be deterministic.
-    if library_of(probe) == "torch":
-        return replace(finding, code="unrepeatable")
-    fix = "seed it, or sort what it returns" if result.kind == "user" else finding.fix
-    message = "it gives other results from run to run, so it cannot be compared"
-    return replace(finding, code="unrepeatable", severity="warning", message=message, fix=fix)
-
-
-def mantissa_bits(result: Result) -> int | None:
-    value = result.values.get("")
-    return value.numbers[0] if isinstance(value, Few) and value.numbers and isinstance(value.numbers[0], int) else None
+    return bool(result.gaps and _variations(result))
 
 
 def has_reduced_precision(fingerprint: Fingerprint) -> bool:
-    measured = (
-        mantissa_bits(result)
-        for results in fingerprint.results.values()
-        for result in results.values()
-        if result.kind == "precision"
-    )
-    return any(bits is not None and bits <= REDUCED_MANTISSA for bits in measured)
+    """Return whether float32 is computed with fewer bits on any device, as under TF32."""
+    precisions = (result for result in fingerprint.observations() if result.kind == "precision")
+    return any(_reduced_bits(result) is not None for result in precisions)
 
 
-def _reduced_precision(probe: str, result: Result, device: str) -> Iterator[Finding]:
-    bits = mantissa_bits(result)
-    if bits is None or bits > REDUCED_MANTISSA:
+def _too_far(result: Observation) -> list[Gap]:
+    return [gap for gap in result.gaps if gap.size > correctness_limit(gap.dtype)]
+
+
+def _variations(result: Observation) -> list[Gap]:
+    repeats = [gap for gap in result.gaps if gap.against == REPEAT]
+    return [gap for gap in repeats if gap.size > rounding_limit(gap.dtype, result.device)]
+
+
+def _failed_check(result: Observation, gap: Gap) -> Finding:
+    size = "entirely" if gap.size >= FAR else f"by {gap.size:.1e}"
+    message = f"{gap.part or 'the result'} differs from {gap.against} {size}"
+    if gap.against != REPEAT:
+        finding = finding_about(result, "wrong-result", message, reproduce(result))
+    elif result.library == "torch":
+        finding = finding_about(result, "unrepeatable", message, reproduce(result))
+        finding = finding.given("in torch")
+    else:
+        message = "it gives other results from run to run, so it cannot be compared"
+        fix = "seed it, or sort what it returns" if result.kind == "user" else reproduce(result)
+        finding = finding_about(result, "unrepeatable", message, fix)
+    return replace(finding, layer=gap.part, gap=gap.size, impact="values")
+
+
+def _reduced_bits(result: Observation) -> int | None:
+    """Return the mantissa bits that a precision probe found, if they are too few for float32."""
+    summary = result.values.get("")
+    if isinstance(summary, Few) and summary.numbers:
+        bits = summary.numbers[0]
+        if isinstance(bits, int) and bits <= REDUCED_MANTISSA:
+            return bits
+    return None
+
+
+def _reduced_precision(result: Observation) -> Iterator[Finding]:
+    bits = _reduced_bits(result)
+    if bits is None:
         return
-    operation = "convolution" if ".conv." in probe else "matrix product"
-    message = f"a float32 {operation} keeps {bits} of 23 mantissa bits"
-    # Winograd convolution in TF32 loses a little more than the format does.
-    if operation == "convolution" and device.startswith("cuda") and _TF32_MANTISSA - 2 <= bits <= _TF32_MANTISSA + 1:
+    message = f"a float32 {result.topic} keeps {bits} of 23 mantissa bits"
+    is_cudnn = result.topic == "convolution" and device_type(result.device) == "cuda"
+    if is_cudnn and bits in _TF32_BITS:
         fix = "for full precision set torch.backends.cudnn.allow_tf32 = False"
-        yield Finding(
-            "precision", "note", probe, f"{message}: TF32, cuDNN's default", result.call, device=device, fix=fix
-        )
+        finding = finding_about(result, "precision", f"{message}: TF32, cuDNN's default", fix)
+        yield finding.given("the library's default")
     else:
         fix = "look for autocast, TF32 or an FPMATH mode in the variables and the start-up code"
-        yield Finding("precision", "error", probe, message, result.call, device=device, impact="breakdown", fix=fix)
+        yield replace(finding_about(result, "precision", message, fix), impact="breakdown")

@@ -11,15 +11,17 @@ class Tolerance(NamedTuple):
 
 _WIDE = Tolerance(1e-5, 5e-5, 1e-4)
 _NARROW = {"bfloat16": Tolerance(3e-2, 5e-2, 8e-2), "float16": Tolerance(4e-3, 8e-3, 1e-2)}
-REDUCED_MANTISSA = 16  # a float32 op that keeps no more bits than this is not computing in float32
+REDUCED_MANTISSA = 16  # an op that keeps no more bits than this is not computing in float32
 
 
 def rounding_limit(dtype: str, *devices: str) -> float:
+    """Return the largest gap between two runs on these devices that counts as rounding."""
     tolerance = _NARROW.get(dtype, _WIDE)
     return tolerance.between_cpus if set(devices) <= {"cpu"} else tolerance.with_accelerator
 
 
 def correctness_limit(dtype: str) -> float:
+    """Return the largest gap to a reference, such as float64, that counts as right."""
     return _NARROW.get(dtype, _WIDE).against_reference
 
 

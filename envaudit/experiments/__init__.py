@@ -1,1 +1,1 @@
-"""Proves the cause by experiment: hybrid environments, the tests that they are put to, and the search over them."""
+"""Proves a cause by experiment: hybrid environments, their tests, and the search over them."""

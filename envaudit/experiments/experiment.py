@@ -1,18 +1,18 @@
 """From two fingerprints to a plan of experiments, and from their outcomes to a report."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..capture.processes import Descendants
+from ..common.names import matches
 from ..compare import diff
 from ..compare.facts import Changes
 from ..compare.recordings import RunComparison
 from ..errors import InputError
-from ..findings import Culprit, Finding, Report
+from ..findings import Culprit, Finding, Report, Verdict
 from ..fingerprint import Fingerprint
-from ..inspector.plan import matches
 from .hybrids import Hybrids, Swaps
 from .search import Candidate, Inconclusive, NoCure, Progress, Search
 from .trials import Outcome, Test, command_test, probe_test, recording_test
@@ -36,14 +36,15 @@ class Bisection:
     def __init__(self, good: Fingerprint, bad: Fingerprint, python: str) -> None:
         self.good, self.bad, self.python = good, bad, python
         self.changes = Changes(good, bad)
-        self.errors = [finding for finding in diff(good, bad).findings if finding.severity == "error"]
-        self.candidates = {
-            name: Candidate(*(side.packages[name].version if name in side.packages else None for side in (good, bad)))
-            for name, change in self.changes.packages.items()
-            if change.code == "version" and name != "python" and all(_is_swappable(side, name) for side in (good, bad))
-        }
+        findings = diff(good, bad).findings
+        self.errors = [finding for finding in findings if finding.severity == "error"]
+        self.candidates: dict[str, Candidate] = {}
+        for name, change in self.changes.packages.items():
+            if change.code == "version" and _is_swappable(good, name) and _is_swappable(bad, name):
+                self.candidates[name] = Candidate(_version(good, name), _version(bad, name))
 
     def require_bad_side(self, live: Fingerprint) -> None:
+        """Raise InputError unless the environment at hand has the bad side's versions."""
         for name, change in Changes(self.bad, live).packages.items():
             if name in self.candidates and change.code == "version":
                 raise InputError(
@@ -52,9 +53,11 @@ class Bisection:
                 )
 
     def with_command(self, command: Sequence[str]) -> list[Experiment]:
-        return [Experiment("the command", command_test(self.python, command), _suspects(self.errors))]
+        test = command_test(self.python, command)
+        return [Experiment("the command", test, _suspects(self.errors))]
 
     def with_recording(self, script: Sequence[str]) -> list[Experiment]:
+        """Return an experiment on where the recorded runs part, or none if they do not."""
         divergence = RunComparison(self.good, self.bad).divergence
         if divergence is None or divergence.finding.severity != "error":
             return []
@@ -62,29 +65,34 @@ class Bisection:
         return [Experiment(divergence.finding.call, test, _suspects(self.errors))]
 
     def with_probes(self, only: Sequence[str]) -> list[Experiment]:
-        """The worst result of each cause. Its other results may have changed in other releases; `only` picks one."""
-        leading: dict[str, Finding] = {}
+        """Return an experiment on each cause's worst result, among those that `only` matches."""
+        worst: dict[str, Finding] = {}
         for error in self.errors:
             if error.code in ("drift", "crash") and error.device and matches(error.subject, only):
-                leading.setdefault(error.cause, error)
-        chosen = list(leading.values())[:_MOST_CAUSES]
-        return [
-            Experiment(error.subject, probe_test(self.python, error, self.good, self.bad), _suspects([error]))
-            for error in chosen
-        ]
+                worst.setdefault(error.cause, error)
+        experiments = []
+        for error in list(worst.values())[:_MOST_CAUSES]:
+            test = probe_test(self.python, error, self.good, self.bad)
+            experiments.append(Experiment(error.subject, test, _suspects([error])))
+        return experiments
 
-    def run(self, experiments: list[Experiment], index_options: Sequence[str], progress: Progress) -> Report:
+    def run(
+        self, experiments: list[Experiment], index_options: Sequence[str], progress: Progress
+    ) -> Report:
+        """Carry out each experiment, and return what they prove."""
         # pip may still be listing releases when the search ends.
         with tempfile.TemporaryDirectory(prefix="envaudit-hybrids-") as folder, Descendants():
             hybrids = Hybrids(self.python, self.bad, Path(folder), index_options)
             results = [self._conduct(experiment, hybrids, progress) for experiment in experiments]
         findings = tuple(finding for result in results for finding in result.findings)
-        culprits = tuple(dict.fromkeys(culprit for result in results for culprit in result.culprits))
+        culprits = tuple(dict.fromkeys(each for result in results for each in result.culprits))
         counts = {"trials": sum(result.trials for result in results)}
-        return Report("proven" if culprits else "unverified", findings, ("the cause",), counts, culprits)
+        verdict: Verdict = "proven" if culprits else "unverified"
+        return Report(verdict, findings, ("the cause",), counts, culprits)
 
     def _conduct(self, experiment: Experiment, hybrids: Hybrids, progress: Progress) -> _Result:
-        names = [name for name in (*experiment.suspects, *self.candidates) if name in self.candidates]
+        most_suspect_first = [*experiment.suspects, *self.candidates]
+        names = [name for name in most_suspect_first if name in self.candidates]
         if names:
             hybrids.start_listing(names[0])  # while the first trials run
         trial = _Trial(hybrids, experiment.test, self.candidates)
@@ -93,18 +101,24 @@ class Bisection:
         try:
             culprits = search.run()
         except Inconclusive as reason:
-            message = f"{reason}. What remains: {self._rest(trial)}" if isinstance(reason, NoCure) else str(reason)
-            return _Result([Finding("inconclusive", "warning", experiment.subject, message)], [], search.trials)
-        return _Result([_proof(culprit, experiment.subject, culprits) for culprit in culprits], culprits, search.trials)
+            message = str(reason)
+            if isinstance(reason, NoCure):
+                message += f". What remains: {self._what_remains(trial)}"
+            return _Result(
+                [Finding("inconclusive", experiment.subject, message)], [], search.trials
+            )
+        proofs = [_proof(culprit, experiment.subject, culprits) for culprit in culprits]
+        return _Result(proofs, culprits, search.trials)
 
-    def _rest(self, trial: "_Trial") -> str:
-        """The differences that no swap could undo."""
-        rest = [
-            f"{change.subject} ({change.code}: {change})"
-            for change in (*self.changes.packages.values(), *self.changes.settings, *self.changes.platform)
-            if change.subject not in self.candidates or change.subject in trial.without_wheel
-        ]
-        return "; ".join(rest[:8]) or "nothing that was recorded, so look at the data, the code and edited files"
+    def _what_remains(self, trial: "_Trial") -> str:
+        """Return the differences that no swap could undo."""
+        changes, remaining = self.changes, []
+        for change in (*changes.packages.values(), *changes.settings, *changes.platform):
+            if change.subject not in self.candidates or change.subject in trial.without_wheel:
+                remaining.append(f"{change.subject} ({change.code}: {change})")
+        if not remaining:
+            return "nothing that was recorded, so look at the data, the code and edited files"
+        return "; ".join(remaining[:8])
 
 
 class _Trial:
@@ -113,54 +127,54 @@ class _Trial:
         self.without_wheel: set[str] = set()
 
     def __call__(self, swaps: Swaps) -> Outcome:
-        # One package whose good version has no wheel must not make every set that holds it untestable.
-        lacking = {
-            name
-            for name, version in swaps.items()
-            if version and version == self.candidates[name].good and not self.hybrids.overlay(name, version)
-        }
-        self.without_wheel |= lacking
-        variables = self.hybrids.variables({name: version for name, version in swaps.items() if name not in lacking})
+        possible = {}
+        for name, version in swaps.items():
+            # A package whose good version has no wheel must not spoil every set that holds it.
+            is_good = version == self.candidates[name].good
+            if version and is_good and not self.hybrids.overlay(name, version):
+                self.without_wheel.add(name)
+            else:
+                possible[name] = version
+        variables = self.hybrids.variables(possible)
         if variables is None:
             return "skip"
         with Descendants(variables) as descendants:
             outcome = self.test(descendants.variables)
-        # A test may swallow the error of a mix that does not import.
-        return "skip" if outcome == "bad" and not self.hybrids.imports(swaps, variables) else outcome
+        if outcome == "bad" and not self.hybrids.imports(swaps, variables):
+            return "skip"  # a test may swallow the error of a mix that does not import
+        return outcome
+
+
+def _version(side: Fingerprint, name: str) -> str | None:
+    return side.packages[name].version if name in side.packages else None
 
 
 def _is_swappable(side: Fingerprint, name: str) -> bool:
-    """Not conda's native libraries, whose names mean other things to pip, and nothing that came from source."""
+    """Return whether a wheel from an index can stand in for what this side has, or lacks."""
     package = side.packages.get(name)
     if package is None:
-        return side.depth != "pasted"
+        return name != "python" and side.depth != "pasted"
+    if not package.version or "*" in package.version:
+        return False
+    # The names of conda's native libraries mean other things to pip.
     is_native = package.installer == "conda" and not package.location and "py" not in package.build
-    return (
-        bool(package.version)
-        and "*" not in package.version
-        and not (is_native or package.from_source or package.installer == "editable")
-    )
+    return not (is_native or package.from_source or package.installer == "editable")
 
 
 def _suspects(findings: Sequence[Finding]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(suspect.name for finding in findings for suspect in finding.suspects))
+    names = [suspect.name for finding in findings for suspect in finding.suspects]
+    return tuple(dict.fromkeys(names))
 
 
 def _proof(culprit: Culprit, subject: str, together: list[Culprit]) -> Finding:
-    return Finding(
-        "culprit",
-        "error",
-        culprit.name,
-        ", ".join(_claims(culprit, subject, together)),
-        fix=f"pin {culprit.pin}" if culprit.last_good else culprit.pin,
-    )
-
-
-def _claims(culprit: Culprit, subject: str, together: list[Culprit]) -> Iterator[str]:
-    yield f"last good {culprit.last_good}" if culprit.last_good else "good without it"
+    good = f"last good {culprit.last_good}" if culprit.last_good else "good without it"
     if culprit.untested:
-        yield f"first bad is {culprit.first_bad} or one of {', '.join(culprit.untested)}, which could not be tested"
+        untested = ", ".join(culprit.untested)
+        bad = f"first bad is {culprit.first_bad} or one of {untested}, which could not be tested"
     else:
-        yield f"first bad {culprit.first_bad}" if culprit.first_bad else "bad without it"
-    others = [other.name for other in together if other != culprit]
-    yield f"as {subject} shows" + (f", together with {' and '.join(others)}" if others else "")
+        bad = f"first bad {culprit.first_bad}" if culprit.first_bad else "bad without it"
+    message = f"{good}, {bad}, as {subject} shows"
+    if others := [other.name for other in together if other != culprit]:
+        message += f", together with {' and '.join(others)}"
+    fix = f"pin {culprit.pin}" if culprit.last_good else culprit.pin
+    return Finding("culprit", culprit.name, message, fix=fix)

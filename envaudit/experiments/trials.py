@@ -1,4 +1,4 @@
-"""The three things that a hybrid environment can be put to: a probe, a recording's first divergence, or a command."""
+"""The tests of a hybrid environment: a probe, a recording's first divergence, or a command."""
 
 import re
 import shutil
@@ -12,83 +12,90 @@ from msgspec.structs import replace
 
 from ..capture import Order, inspect
 from ..capture.recording import record
+from ..common.names import user_probe_id
 from ..compare.recordings import Divergence, RunComparison
 from ..compare.results import ResultComparison, Side
 from ..diagnose.results import is_unrepeatable
 from ..errors import CaptureError, InputError
 from ..findings import Finding
-from ..fingerprint import Fingerprint, Result
+from ..fingerprint import Fingerprint, Observation
 
 Outcome = Literal["good", "bad", "skip"]
-Test = Callable[[Mapping[str, str]], Outcome]  # takes the environment variables that make the hybrid
+Test = Callable[[Mapping[str, str]], Outcome]  # takes the variables that make the hybrid
 
 _SKIP_STATUS = 125
 # A program brings these on itself. Any other signal comes from outside, as when memory runs out.
-_CRASH_SIGNALS = {getattr(signal, name, None) for name in ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL")}
+_CRASH_SIGNALS = {
+    getattr(signal, name, None) for name in ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL")
+}
 _FAILED_IMPORT = re.compile(
-    r'^(?:ImportError|ModuleNotFoundError):|File "[^"]*(?:-packages'
-    r'|envaudit-hybrids)[^"]*(?<!__main__\.py)", line \d+, in <module>',
+    r"^(?:ImportError|ModuleNotFoundError):"
+    r'|File "[^"]*(?:-packages|envaudit-hybrids)[^"]*(?<!__main__\.py)", line \d+, in <module>',
     re.MULTILINE,
 )
 
 
 def probe_test(python: str, finding: Finding, good: Fingerprint, bad: Fingerprint) -> Test:
+    """Return a test of whether the probe that a finding is about agrees with the good side."""
     probe, device = finding.subject, finding.device
-    own = [probe.removeprefix("user.")] if probe.startswith("user.") else []
+    own = [name for name in {*good.user_probes, *bad.user_probes} if user_probe_id(name) == probe]
     is_deep = "default" not in (good.depth, bad.depth)
-    known = (side.results.get(device, {}).get(probe) for side in (good, bad))
-    endings = {"ok", *(_ending(result) for result in known if result)}
+    known = filter(None, (side.result(device, probe) for side in (good, bad)))
+    endings = {"ok", *map(_ending, known)}
 
     def test(variables: Mapping[str, str]) -> Outcome:
-        hybrid = inspect(Order([probe], deep=is_deep, probes=own, facts=False), python, variables=variables)
-        result = hybrid.results.get(device, {}).get(probe)
-        # A failure that neither side has shown, such as a kill for memory, says nothing of the fault.
-        if result is None or result.status == "unsupported" or _ending(result) not in endings:
+        order = Order([probe], deep=is_deep, probes=own, facts=False)
+        hybrid = inspect(order, python, variables=variables)
+        result = hybrid.result(device, probe)
+        if result is None or result.status == "unsupported" or is_unrepeatable(result):
             return "skip"
-        if is_unrepeatable(result, device):
-            return "skip"
-        outcomes = ResultComparison(
-            Side("good", good), Side("hybrid", replace(hybrid, results={device: {probe: result}}))
-        ).outcomes
-        return (
-            "bad"
-            if result.died or any(found.subject == probe and found.code == "drift" for found, _ in outcomes)
-            else "good"
-        )
+        if _ending(result) not in endings:
+            return "skip"  # a failure that neither side has shown, such as a kill for memory
+        hybrid = replace(hybrid, results={device: {probe: result}})
+        comparison = ResultComparison(Side("good", good), Side("hybrid", hybrid))
+        if result.died or comparison.places_with("drift"):
+            return "bad"
+        return "skip" if comparison.counts["unmeasured"] else "good"
 
     return test
 
 
-def _ending(result: Result) -> str:
-    """Return how a probe ended: its status or, where a signal killed it, which signal."""
-    if result.reason.startswith("killed by"):
-        return result.reason.partition(":")[0]
-    return result.status
+def _ending(result: Observation) -> str:
+    """Return how a probe ended: its status or, if it crashed, in what way."""
+    return result.error if result.status == "crashed" else result.status
 
 
 def recording_test(
     python: str, script: Sequence[str], divergence: Divergence, good: Fingerprint, bad: Fingerprint
 ) -> Test:
+    """Return a test of whether the script parts from the good run where the bad one did."""
     assert good.recording
     steps = max(good.recording.steps, divergence.event.step + 1)
-    # What a worker read is known once the batch after it has arrived.
-    events = divergence.position + bool(divergence.event.stream)
+    events = divergence.position
+    if divergence.event.stream:
+        events += 1  # what a worker read is known once the batch after it has arrived
 
     def test(variables: Mapping[str, str]) -> Outcome:
         run = record(python, script, steps, events=events, variables=variables, is_experiment=True)
         if run.not_put_back:
             raise CaptureError("; ".join(run.not_put_back))
-        recording = run.recording
-        found = RunComparison(good, replace(bad, recording=recording)).divergence
+        runs = RunComparison(good, replace(bad, recording=run.recording))
+        found = runs.divergence
         if found and found.finding.severity == "error" and found.position <= divergence.position:
             return "bad"
-        return "skip" if recording.broke else "good"
+        could_not_tell = (
+            runs.could_not_compare(divergence.event) or run.recording.ending == "failed"
+        )
+        return "skip" if could_not_tell else "good"
 
     return test
 
 
 def command_test(python: str, command: Sequence[str]) -> Test:
-    """The exit statuses of `git bisect run`: 0 is good, 125 cannot be tested, up to 127 is bad, and more aborts."""
+    """Return a test by a command's exit status, which means what it does to `git bisect run`.
+
+    0 is good, 125 cannot be tested, any other up to 127 is bad, and a higher one aborts.
+    """
     runs: list[_CommandRun] = []
 
     def test(variables: Mapping[str, str]) -> Outcome:
@@ -96,7 +103,8 @@ def command_test(python: str, command: Sequence[str]) -> Test:
         runs.append(run)
         fault = runs[0]  # the first run is of the bad environment itself
         if run.status >= 128:
-            raise CaptureError(f"the command exited with status {run.status}, which aborts a bisection")
+            message = f"the command exited with status {run.status}, which aborts a bisection"
+            raise CaptureError(message)
         if run.status == 0:
             return "good"
         if run.status < 0:
@@ -115,12 +123,15 @@ class _CommandRun(NamedTuple):
 
 
 def _run_command(python: str, command: Sequence[str], variables: Mapping[str, str]) -> _CommandRun:
-    program = python if command[0] in ("python", "python3") else shutil.which(command[0], path=variables["PATH"])
+    if command[0] in ("python", "python3"):
+        program = python
+    else:
+        program = shutil.which(command[0], path=variables["PATH"]) or command[0]
     # A pipe would stay open for as long as any process that the command leaves behind.
     with tempfile.TemporaryFile() as errors:
         try:
             status = subprocess.call(
-                [program or command[0], *command[1:]],
+                [program, *command[1:]],
                 env=variables,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,

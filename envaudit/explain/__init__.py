@@ -3,23 +3,26 @@
 from difflib import get_close_matches
 
 from ..codes import CODES
+from ..common.names import user_probe_id
 from ..errors import InputError
 from .scripts import catalogue, script
 
 
 def explain(name: str, device: str = "cpu") -> str:
+    """Return a code's description, a probe's script, or the probes whose ids start with `name`."""
     name = name.strip()
-    if name.lower() in CODES:
-        return f"{name.lower()}\n\n{CODES[name.lower()]}\n"
+    wanted = name.lower()
+    if wanted in CODES:
+        return f"{wanted}\n\n{CODES[wanted]}\n"
     probes = catalogue(device)
-    found = [probe for probe in probes if probe == name.lower()] or [
-        probe for probe in probes if probe.startswith(name.lower() + ".")
-    ]
+    found = [wanted] if wanted in probes else [id for id in probes if id.startswith(wanted + ".")]
     if len(found) == 1:
         return script(*probes[found[0]])
     if found:
-        return "".join(f"{probe:<52} {probes[probe][0].call}\n" for probe in found)
-    if name.startswith("user."):
+        return "".join(f"{id:<52} {probes[id].probe.call}\n" for id in found)
+    if name.startswith(user_probe_id("")):
         raise InputError(f"{name} is your own function; call it to reproduce it")
-    nearest = get_close_matches(name.lower(), [*CODES, *probes], n=1)
-    raise InputError(f"{name} is neither a code nor a probe" + (f"; did you mean {nearest[0]}?" if nearest else ""))
+    message = f"{name} is neither a code nor a probe"
+    for nearest in get_close_matches(wanted, [*CODES, *probes], n=1):
+        message += f"; did you mean {nearest}?"
+    raise InputError(message)

@@ -3,143 +3,121 @@
 import ast
 import base64
 import pkgutil
-import re
 import textwrap
 from importlib import import_module
-from pathlib import Path
+from typing import NamedTuple
 
+from ..common.libraries import LIBRARIES
+from ..common.names import device_type
 from ..inspector import probes
-from ..inspector.libraries import LIBRARIES
 from ..inspector.probe import Probe, Run, Setup, Target
 from ..inspector.probes.image_files import sample
+from .helpers import Helpers
 
-_SAMPLE = re.compile(r'sample\("([^"]+)"\)')
-_RELATIVE_IMPORT = re.compile(r"from \.(\w+) import (\w+)")
-_PEERS = 16
+_MOST_GPUS = 16
 
 
-def catalogue(device: str = "cpu") -> dict[str, tuple[Probe, str]]:
-    """Every probe, with its family's set-up."""
-    peers = [f"cuda:{index}" for index in range(_PEERS) if device.startswith("cuda") and device != f"cuda:{index}"]
-    found = {
-        f"{key}.import": (
-            Probe(f"{key}.import", f"import {library.module}", Run(library.module)),
-            f"import {library.module}",
-        )
-        for key, library in LIBRARIES.items()
-    }
+class Entry(NamedTuple):
+    probe: Probe
+    library: str
+    setup: str  # the SETUP of its module
+
+
+def catalogue(device: str = "cpu") -> dict[str, Entry]:
+    """Return every probe that may run on a device, by its id."""
+    found = {}
+    for key, library in LIBRARIES.items():
+        statement = f"import {library.module}"
+        probe = Probe(f"{key}.import", statement, Run(statement), kind="import")
+        found[probe.id] = Entry(probe, key, "")
+    peers = []
+    if device_type(device) == "cuda":
+        peers = [f"cuda:{index}" for index in range(_MOST_GPUS) if device != f"cuda:{index}"]
     for family in pkgutil.iter_modules(probes.__path__):
-        if family.name.partition("_")[0] in LIBRARIES:
+        key = family.name.partition("_")[0]
+        if key in LIBRARIES:
             module = import_module(f"{probes.__name__}.{family.name}")
-            found |= {probe.id: (probe, module.SETUP) for probe in module.probes(Target(device, True, peers))}
+            for probe in module.probes(Target(device, deep=True, peers=peers)):
+                found[probe.id] = Entry(probe, key, module.SETUP)
     return found
 
 
-def script(probe: Probe, setup: str) -> str:
-    if probe.id.endswith(".import"):
+def script(probe: Probe, library: str, setup: str) -> str:
+    """Return a script that prints a probe's result, and each thing that it should equal."""
+    if probe.kind == "import":
         return f"# {probe.id}\n{probe.call}\n"
-    runs = {"result": probe.run, **probe.checks}
-    statements = Setup(setup).statements("; ".join(run.code for run in runs.values()))
-    helpers = _Helpers()
-    for module, name in _RELATIVE_IMPORT.findall("\n".join(statements)):
-        if name != "sample":
-            helpers.add(module, name)
-    is_strict = probe.id.startswith("torch.") and probe.kind != "precision" and probe.run.options.get("device") != "cpu"
-    if is_strict:
-        helpers.add("precision", "use_strict_settings")
-    imports = [line for line in statements if line.startswith(("import ", "from ")) and not line.startswith("from .")]
-    body, files = _inline_files(_body(runs, Setup(setup)))
-    header = sorted(
-        {*imports, *helpers.imports, *(["import base64", "from io import BytesIO"] if files else [])},
-        key=lambda line: (line.startswith("from"), line),
-    )
-    blocks = [
-        "\n".join([f"# {probe.id}: {probe.call}", *header]),
-        *helpers.definitions,
-        *files,
-        "use_strict_settings(threaded=True)" if is_strict else "",
-        body,
-    ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    writer = _Writer(Setup(setup))
+    body = writer.with_checks(probe) if probe.checks else writer.alone(probe.run)
+    is_on_an_accelerator = library == "torch" and probe.run.options.get("device") != "cpu"
+    if is_on_an_accelerator and probe.kind != "precision":
+        writer.helpers.add("precision", "use_strict_settings")
+        body = f"use_strict_settings(threaded=True)\n\n{body}"
+    imports = sorted(writer.helpers.imports, key=lambda line: (line.startswith("from"), line))
+    header = "\n".join([f"# {probe.id}: {probe.call}", *imports])
+    return "\n\n".join([header, *writer.helpers.definitions, *writer.files(), body]) + "\n"
 
 
-def _body(runs: dict[str, Run], setup: Setup) -> str:
-    """The call, printed; then again for each thing that it is checked against."""
+class _Writer(ast.NodeTransformer):
+    """Writes runs as source text, and gathers the imports, helpers and files that they need."""
 
-    def lines(code: str) -> list[str]:
-        return [line for line in setup.statements(code) if not line.startswith(("import ", "from "))]
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.helpers = Helpers()
+        self._files: list[str] = []
 
-    first, *_ = runs.values()
-    *statements, result = lines(first.code)
-    if len(runs) == 1:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in first.options.items())
-        return "\n".join([*statements, f"result = {result}", "print(repr(result))"]).replace(
-            "Tensors(**options)", f"Tensors({arguments})"
-        )
-    functions = {
-        code: f"run{index or ''}" for index, code in enumerate(dict.fromkeys(run.code for run in runs.values()))
-    }
-    blocks = []
-    for code, function in functions.items():
-        *statements, result = lines(code)
-        blocks.append(
-            f"def {function}(**options):\n" + textwrap.indent("\n".join([*statements, f"return {result}"]), "    ")
-        )
-    calls = {label: f"{functions[run.code]}(**{dict(run.options)})" for label, run in runs.items()}
-    printing = [f"result = {calls.pop('result')}", "print(repr(result))"]
-    printing += [f"print('should equal {label}:', {call})" for label, call in calls.items()]
-    return "\n\n".join([*blocks, "\n".join(printing)])
+    def alone(self, run: Run) -> str:
+        *statements, result = self._lines(run.code)
+        if any("**options" in statement for statement in statements):
+            statements.insert(0, f"options = {dict(run.options)}")
+        return "\n".join([*statements, f"result = {result}", "print(repr(result))"])
 
+    def with_checks(self, probe: Probe) -> str:
+        """Return a function for each different code, and a call of one for each run."""
+        functions: dict[str, str] = {}
+        blocks = []
+        for run in (probe.run, *probe.checks.values()):
+            if run.code not in functions:
+                functions[run.code] = f"run{len(functions) or ''}"
+                *statements, result = self._lines(run.code)
+                body = textwrap.indent("\n".join([*statements, f"return {result}"]), "    ")
+                blocks.append(f"def {functions[run.code]}(**options):\n{body}")
 
-def _inline_files(body: str) -> tuple[str, list[str]]:
-    files = []
-    for number, name in enumerate(dict.fromkeys(_SAMPLE.findall(body)), 1):
-        encoded = textwrap.wrap(base64.b64encode(sample(name).getvalue()).decode(), 100)
-        files.append(
-            f"FILE{number} = base64.b64decode(  # {name}\n" + "".join(f'    "{line}"\n' for line in encoded) + ")"
-        )
-        body = body.replace(f'sample("{name}")', f"BytesIO(FILE{number})")
-    return body, files
+        def call(run: Run) -> str:
+            return f"{functions[run.code]}(**{dict(run.options)})"
 
+        lines = [f"result = {call(probe.run)}", "print(repr(result))"]
+        for against, run in probe.checks.items():
+            lines.append(f"print('should equal {against}:', {call(run)})")
+        return "\n\n".join([*blocks, "\n".join(lines)])
 
-class _Helpers(ast.NodeTransformer):
-    """Gathers definitions from the modules of `probes/`, with all that they use, and without annotations."""
+    def files(self) -> list[str]:
+        """Return a statement that defines the bytes of each sample file."""
+        statements = []
+        for number, name in enumerate(self._files, 1):
+            encoded = base64.b64encode(sample(name).getvalue()).decode()
+            lines = "".join(f'    "{line}"\n' for line in textwrap.wrap(encoded, 92))
+            statements.append(f"FILE{number} = base64.b64decode(  # {name}\n{lines})")
+        return statements
 
-    def __init__(self) -> None:
-        self.imports: set[str] = set()
-        self.definitions: list[str] = []
-        self._seen: set[tuple[str, str]] = set()
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        """Put a file's bytes in the place of `sample(name)`."""
+        if not (isinstance(node.func, ast.Name) and node.func.id == "sample"):
+            return self.generic_visit(node)
+        name = ast.literal_eval(node.args[0])
+        if name not in self._files:
+            self._files.append(name)
+        self.helpers.imports |= {"import base64", "from io import BytesIO"}
+        return ast.parse(f"BytesIO(FILE{self._files.index(name) + 1})", mode="eval").body
 
-    def add(self, module: str, name: str) -> None:
-        if (module, name) in self._seen:
-            return
-        self._seen.add((module, name))
-        for node in ast.parse((Path(probes.__path__[0]) / f"{module}.py").read_text(encoding="utf-8")).body:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                self._add_import(node, name)
-            elif name == (
-                ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else getattr(node, "name", None)
-            ):
-                bare = self.visit(node)
-                for used in [child.id for child in ast.walk(bare) if isinstance(child, ast.Name)]:
-                    self.add(module, used)
-                self.definitions.append(ast.unparse(ast.fix_missing_locations(bare)).replace("\n\n", "\n"))
-
-    def _add_import(self, node: ast.Import | ast.ImportFrom, name: str) -> None:
-        node.names = [alias for alias in node.names if (alias.asname or alias.name) == name]
-        if node.names and isinstance(node, ast.ImportFrom) and node.level:
-            self.add(node.module or "", name)
-        elif node.names:
-            self.imports.add(ast.unparse(node))
-
-    def visit_arg(self, node: ast.arg) -> ast.arg:
-        return ast.arg(node.arg)
-
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.Assign:
-        assert node.value
-        return ast.Assign([node.target], node.value)
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        node.returns = None
-        node.body = node.body[bool(ast.get_docstring(node)) :]
-        return self.generic_visit(node)
+    def _lines(self, code: str) -> list[str]:
+        """Return the statements that some code needs, but for imports, and then its own."""
+        tree = ast.parse(code)
+        needed = [self.setup.definitions[name] for name in self.setup.names_for(tree)]
+        lines = []
+        for statement in (*needed, *tree.body):
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                if statement.names[0].name != "sample":
+                    self.helpers.add_import(statement)
+            else:
+                lines.append(ast.unparse(self.visit(statement)))
+        return lines

@@ -1,22 +1,22 @@
-"""The typed record of an environment, and its files."""
+"""The typed records, and their files."""
 
 from .files import encode, from_record, load, save
-from .record import FORMAT, Fingerprint, Gap, Library, Package, Result
+from .observation import Gap, Observation
+from .record import FORMAT, Fingerprint, Library, Lock, Package
+from .recording import Recording
+from .summaries import Summary
 from .text import write_atomically
-from .values import Blind, Few, Sketch, Text, Value
 
 __all__ = [
     "FORMAT",
-    "Blind",
-    "Few",
     "Fingerprint",
     "Gap",
     "Library",
+    "Lock",
+    "Observation",
     "Package",
-    "Result",
-    "Sketch",
-    "Text",
-    "Value",
+    "Recording",
+    "Summary",
     "encode",
     "from_record",
     "load",

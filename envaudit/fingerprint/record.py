@@ -1,19 +1,15 @@
-"""A fingerprint: what an environment is, and what it computes. An empty or absent fact is unknown."""
+"""A fingerprint: what an environment is, and what it computes. An empty fact is unknown."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterable, Iterator
+from typing import Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from ..inspector.libraries import LIBRARIES
+from ..common.libraries import LIBRARIES
+from .observation import Observation
 from .recording import Recording
-from .values import Value
 
-FORMAT = 1
-
-Status = Literal["ok", "raised", "unsupported", "crashed", "hung"]
-# How a result may be compared: see the table of kinds in docs/verdicts.md.
-Kind = Literal["plain", "golden", "precision", "seeded", "unspecified", "user"]
-Thumbnail = Annotated[str, Meta(pattern=r"^([13]( [0-9a-f]{1,48}){1,16})?\Z")]  # see `inspector.summary.thumbnail`
+FORMAT = 2
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -48,7 +44,7 @@ class Package(Record, frozen=True):
     channel: str = ""
     conda_name: str = ""  # as conda spells it, with its version
     from_source: bool = False  # a repository or a folder, so no index has it
-    digest: str = ""  # of the hashes that an audited wheel came with
+    digest: str = ""  # of the hashes that a probed library's wheel came with
     location: str = ""
     modules: tuple[str, ...] = ()  # unless its one module has its own name
     imports_from: str = ""  # unless that is `location`
@@ -57,6 +53,7 @@ class Package(Record, frozen=True):
     torch_pin: str = ""  # the one version of torch that it was compiled for
     source_is_gone: bool = False  # of an editable install
     alternatives: tuple[str, ...] = ()  # of a list that gives a version for each Python or platform
+    requires: tuple[str, ...] = ()  # the packages that it needs, without any extras
 
 
 class Files(Record, frozen=True):
@@ -66,11 +63,11 @@ class Files(Record, frozen=True):
     damaged: int = 0
     examples: tuple[str, ...] = ()
     outside: str = ""  # the digest of those that its wheel puts outside site-packages
-    hidden_by: tuple[str, ...] = ()  # stray files beside its own, which Python imports in their place
+    hidden_by: tuple[str, ...] = ()  # stray files that Python imports in place of its own
 
 
 class Library(Record, frozen=True):
-    """An audited library as it was loaded."""
+    """A probed library as it was loaded."""
 
     version: str = ""
     location: str = ""
@@ -117,42 +114,14 @@ class Nvidia(Record, frozen=True):
     error: str = ""
 
 
-class Gap(Record, frozen=True, array_like=True):
-    """How far one part of a result lay from something that it should equal."""
-
-    against: str
-    part: str
-    dtype: str
-    size: float
-
-
-class Result(Record, frozen=True):
-    call: str
-    kind: Kind = "plain"
-    status: Status = "ok"
-    reason: str = ""
-    witness: str = ""
-    values: dict[str, Value] = {}
-    gaps: tuple[Gap, ...] = ()
-    picture: Thumbnail = ""
-
-    @property
-    def broke(self) -> bool:
-        """Some probes exist to see what raises. In the others an exception is a breakdown, not a behaviour."""
-        return self.died or (self.status == "raised" and self.kind in ("golden", "precision", "user"))
-
-    @property
-    def died(self) -> bool:
-        return self.status in ("crashed", "hung")
-
-
 class Fingerprint(Record, frozen=True):
     envaudit: int  # the format's version
     depth: Literal["facts", "default", "deep", "lock", "pasted"]
     only: tuple[str, ...] = ()
     failure: str = ""  # why a machine of a fleet could not be measured
     remarks: tuple[str, ...] = ()  # where a pasted text contradicts itself
-    unrepeatable: tuple[str, ...] = ()  # the probes that a lock leaves out, as they disagree with themselves
+    user_probes: tuple[str, ...] = ()  # each as module:function
+    unrepeatable: tuple[str, ...] = ()  # the probes that a lock leaves out for that reason
     system: System = System()
     python: Python = Python()
     settings: dict[str, str] = {}
@@ -162,7 +131,7 @@ class Fingerprint(Record, frozen=True):
     packages: dict[str, Package] = {}
     files: dict[str, Files] = {}
     libraries: dict[str, Library] = {}
-    results: dict[str, dict[str, Result]] = {}  # by device, then by probe id
+    results: dict[str, dict[str, Observation]] = {}  # by device, then by probe id
     recording: Recording | None = None
 
     @property
@@ -170,7 +139,48 @@ class Fingerprint(Record, frozen=True):
         """Whether a package or a variable that it does not list may be there all the same."""
         return self.depth == "pasted" or bool(self.failure)
 
+    @property
+    def platform(self) -> str:
+        """The operating system and the architecture, which a lock has a fingerprint for each of."""
+        return f"{self.system.os} {self.system.machine}"
+
+    def observations(self) -> Iterator[Observation]:
+        """Yield what the probes observed, on every device."""
+        for results in self.results.values():
+            yield from results.values()
+
+    def result(self, device: str, probe: str) -> Observation | None:
+        return self.results.get(device, {}).get(probe)
+
+    def modules_of(self, package: str) -> tuple[str, ...]:
+        """Return a package's top-level modules, the main one first."""
+        listed = self.packages[package].modules if package in self.packages else ()
+        return listed or (package.replace("-", "_"),)
+
+    def packages_with(self, modules: Iterable[str]) -> set[str]:
+        """Return the packages that provide any of these top-level modules."""
+        wanted = set(modules)
+        return {name for name in self.packages if not wanted.isdisjoint(self.modules_of(name))}
+
     def package_of(self, library: str) -> str:
-        """The name under which the library that starts a probe id is installed here."""
-        names = LIBRARIES[library].packages if library in LIBRARIES else (library,)
-        return next((name for name in names if name in self.packages), names[0])
+        """Return the name that an observation's library is installed under here."""
+        if library in LIBRARIES:
+            names = LIBRARIES[library].packages
+            return next((name for name in names if name in self.packages), names[0])
+        return min(self.packages_with([library]), default=library)
+
+
+class Lock(Record, frozen=True):
+    """What a deployment must be like: a fingerprint for each platform."""
+
+    envaudit: int
+    pinned_by: Literal["lock"]  # what says which versions must be installed
+    platforms: dict[str, Fingerprint]
+
+    def for_platform(self, platform: str) -> Fingerprint:
+        """Return that platform's fingerprint or, if there is none, the first."""
+        return self.platforms.get(platform) or next(iter(self.platforms.values()))
+
+    def __post_init__(self) -> None:
+        if not self.platforms:
+            raise ValueError("it has no platform")

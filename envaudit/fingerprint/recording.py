@@ -2,44 +2,41 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
-from .values import Value
-
-
-class Event(Struct, frozen=True, omit_defaults=True, gc=False):
-    kind: Literal["read", "batch", "weights", "layer", "gradient", "optimizer", "update"]
-    name: str  # of the reader, the module or the optimiser; empty for the whole gradient
-    step: int
-    values: dict[str, Value]
-    stream: str = ""  # a DataLoader's worker, or else the script's own process
-    generators: dict[str, str] = field(default_factory=dict)  # the states that changed since the last event
-    where: str = ""  # a read's file and line, or a layer's class
-    source: str = ""  # a 16-bit digest of the name of the file that was read
-    mode: str = ""
-    device: str = ""
-    random: bool = False  # whether the layer drew random numbers
-    norm: float = 0.0
+from .observation import Observation
 
 
-class NonFinite(Struct, frozen=True):
+class FirstNonFinite(Struct, frozen=True):
     name: str
     step: int
     phase: Literal["input", "forward", "backward"]
 
 
+class Omission(Struct, frozen=True, array_like=True):
+    """Something that the script did and the recording lacks."""
+
+    what: str
+    is_limit: bool  # one of the recorder's stated limits, as opposed to a failure
+
+
 class Recording(Struct, frozen=True, omit_defaults=True):
-    script: str
-    ending: str
+    script: str  # a file's path in the project, or a module's name
+    ending: Literal["finished", "stopped", "interrupted", "failed"]
+    detail: str = ""  # how it failed
+    is_module: bool = False
     had_arguments: bool = False
     steps: int = 0
-    non_finite: NonFinite | None = None
-    events: tuple[Event, ...] = ()
+    imports: tuple[str, ...] = ()  # the installed top-level modules that it loaded
+    non_finite: FirstNonFinite | None = None
+    omissions: tuple[Omission, ...] = ()
+    events: tuple[Observation, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """The script as a command line names it."""
+        return f"-m {self.script}" if self.is_module else self.script
 
     @property
     def was_cut_short(self) -> bool:
-        return self.ending.startswith(("stopped", "interrupted"))
-
-    @property
-    def broke(self) -> bool:
-        return not self.was_cut_short and self.ending != "finished"
+        return self.ending in ("stopped", "interrupted")

@@ -13,7 +13,10 @@ _MOST_LINKS = 40  # as many as Linux follows
 
 
 def read_text(path: FilePath, most_mib: int) -> str:
-    """UTF-8, or the UTF-16 that PowerShell's `>` writes. Text copied from a web page has no-break spaces."""
+    """Return a file's text, in UTF-8 or the UTF-16 that PowerShell's `>` writes.
+
+    No-break spaces, which come with text copied from a web page, become spaces.
+    """
     try:
         with open(path, "rb") as file:
             raw = file.read((most_mib << 20) + 1)

@@ -10,7 +10,7 @@ _POLICY_NAME = re.compile(r"\.?envaudit\.ya?ml", re.IGNORECASE)
 
 
 def default_policy_file() -> str | None:
-    """Return the name of the policy in the working directory, however it is spelt, if there is one."""
+    """Return the name of any policy in the working directory, however it is spelt."""
     try:
         names = sorted(filter(_POLICY_NAME.fullmatch, os.listdir()))
     except OSError:  # a folder may let its files be opened, and not listed

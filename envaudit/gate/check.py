@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from ..capture import DEFAULT_TIMEOUT, snapshot
 from ..capture.target import find_python
@@ -30,28 +31,33 @@ def check(
     distributed: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Report:
-    """Judge a fingerprint against the lock; without one, measure `python`, by default the running interpreter.
+    """Judge a fingerprint against the lock. Without one, measure `python`, by default this one.
 
-    With `distributed`, every rank of a job calls it: each node is judged against the lock or, if the default one does
-    not exist, against the other nodes. Call `.enforce()` on the report to stop a job that does not pass.
+    With `distributed`, every rank of a job calls it. Each node is then judged against the lock or,
+    if the default one does not exist, against the other nodes. Call `.enforce()` on the report to
+    stop a job that does not pass.
     """
-    rules = policy_at(policy)
+    rules, patience = policy_at(policy), 5 * timeout
     if distributed and lock == LOCK_FILE and not os.path.exists(lock):
-        return agreed_report(lambda: snapshot(python, probes=rules.probes, timeout=timeout), _compared, 5 * timeout)
+        take_snapshot = partial(snapshot, python, probes=rules.probes, timeout=timeout)
+        return agreed_report(take_snapshot, _compared, patience)
     locked = load_lock(lock)
 
-    def measured() -> Fingerprint:
+    def measure() -> Fingerprint:
         if fingerprint is not None:
             return loaded(fingerprint)
+        target = Target(find_python(os.fspath(python or sys.executable)), None, timeout)
         probes = sorted({*user_probes(locked), *rules.probes})
-        target = Target(find_python(os.fspath(python or sys.executable)), None, probes, timeout)
         live = snapshot(target.python, deep=True, probes=probes, timeout=timeout)
         return with_drift_confirmed(locked, live, target, rules)
 
-    def judged(nodes: dict[str, Fingerprint]) -> Report:
-        return combined((name, judge(locked, node, rules, devices, name)) for name, node in nodes.items())
+    def judge_nodes(nodes: dict[str, Fingerprint]) -> Report:
+        reports = {name: judge(locked, node, rules, devices, name) for name, node in nodes.items()}
+        return combined(reports.items())
 
-    return agreed_report(measured, judged, 5 * timeout) if distributed else judge(locked, measured(), rules, devices)
+    if distributed:
+        return agreed_report(measure, judge_nodes, patience)
+    return judge(locked, measure(), rules, devices)
 
 
 def _compared(nodes: dict[str, Fingerprint]) -> Report:

@@ -1,4 +1,4 @@
-"""A lock in the formats that installers read. People commit these, so they hold only public addresses."""
+"""A lock in the formats that installers read. People commit these, so addresses must be public."""
 
 import shlex
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from .wheels import Wheels, conda_specs, exact_pins, python_minor
 
 
 class Addresses:
-    """Makes addresses fit for a file in `folder`, and remembers whether it had to hide a part of one."""
+    """Makes addresses fit for a file in `folder`, and remembers whether it hid a part of one."""
 
     def __init__(self, folder: Path, keep_paths: bool = False) -> None:
         self.folder = folder
@@ -33,13 +33,13 @@ class Addresses:
 
 
 def as_pylock(lock: Fingerprint, wheels: Wheels, addresses: Addresses | None) -> str:
-    """Return a pylock.toml. Without `addresses` it keeps every secret, and is for uv's eyes only."""
-    packages = wheels.found
-    if addresses:
-        packages = [
-            package | {"wheels": [_public_wheel(wheel, addresses) for wheel in package["wheels"]]}
-            for package in packages
-        ]
+    """Return a pylock.toml. Without `addresses` it keeps every secret, and is only for uv."""
+    packages = []
+    for package in wheels.found:
+        if addresses:
+            public = [_public_wheel(wheel, addresses) for wheel in package["wheels"]]
+            package = package | {"wheels": public}
+        packages.append(package)
     document = {
         "lock-version": "1.0",
         "created-by": "envaudit",
@@ -51,6 +51,7 @@ def as_pylock(lock: Fingerprint, wheels: Wheels, addresses: Addresses | None) ->
 
 
 def as_requirements(wheels: Wheels, index_options: Sequence[str], addresses: Addresses) -> str:
+    """Return a requirements file with hashes. `index_options` has each option before its value."""
     lines = []
     for option, address in zip(index_options[::2], index_options[1::2], strict=True):
         public = addresses.public(address)
@@ -66,15 +67,15 @@ def as_requirements(wheels: Wheels, index_options: Sequence[str], addresses: Add
 
 
 def as_conda_environment(lock: Fingerprint) -> tuple[str, dict[str, str]]:
+    """Return an environment.yml, and why each package that it lacks is left out."""
     pins, left_out = exact_pins(lock)
     channels, specs = conda_specs(lock)
-    dependencies = [*specs, *([{"pip": list(pins.values())}] if pins else [])]
-    return yaml.safe_dump(
-        {
-            "channels": [*channels, "nodefaults"] if "defaults" not in channels else channels,
-            "dependencies": dependencies,
-        }
-    ), left_out
+    if "defaults" not in channels:
+        channels.append("nodefaults")
+    dependencies: list[object] = [*specs]
+    if pins:
+        dependencies.append({"pip": list(pins.values())})
+    return yaml.safe_dump({"channels": channels, "dependencies": dependencies}), left_out
 
 
 def _public_wheel(wheel: dict[str, Any], addresses: Addresses) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ..compare.machines import Source, machines_in
 from ..errors import InputError
 from ..findings import Group, Report, Verdict, ranked
-from ..fingerprint import Fingerprint, encode
+from ..fingerprint import Fingerprint, Lock, encode
 from ..fingerprint.files import LARGEST_MIB, parse
 from ..fingerprint.text import read_text
 from .policy import Policy
@@ -16,17 +16,20 @@ from .verdict import judge, unmeasured
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "unverified", "pass")
 
 
-def judge_fleet(lock: Fingerprint, sources: Sequence[Source], policy: Policy, devices: Sequence[str]) -> Report:
-    judged: dict[int, Report] = {}
+def judge_fleet(
+    lock: Lock, sources: Sequence[Source], policy: Policy, devices: Sequence[str]
+) -> Report:
+    """Judge each machine that the files, folders and fingerprints stand for."""
+    judged: dict[int, Report] = {}  # by the hash of a file's text, since many are the same
     reports = []
     for name, source, is_from_a_folder in machines_in(sources):
         try:
-            text = encode(source).decode() if isinstance(source, Fingerprint) else read_text(source, LARGEST_MIB)
+            if isinstance(source, Fingerprint):
+                text = encode(source).decode()
+            else:
+                text = read_text(source, LARGEST_MIB)
             if hash(text) not in judged:
-                report = judge(lock, parse(text, name), policy, devices)
-                judged[hash(text)] = replace(
-                    report, findings=tuple(f for f in report.findings if f.code != "rounding"), evidence=()
-                )
+                judged[hash(text)] = _in_brief(judge(lock, parse(text, name), policy, devices))
             reports.append((name, judged[hash(text)]))
         except InputError as error:
             if not is_from_a_folder:
@@ -36,18 +39,24 @@ def judge_fleet(lock: Fingerprint, sources: Sequence[Source], policy: Policy, de
 
 
 def combined(reports: Iterable[tuple[str, Report]]) -> Report:
-    """Machines with the same verdict for the same reasons form a group, whose findings stand once."""
+    """Return one report on many machines. Those judged alike for the same reasons form a group."""
     groups: dict[object, tuple[Report, list[str]]] = {}
     for name, report in reports:
-        reasons = frozenset(
-            (finding.code, finding.subject, finding.message)
-            for finding in report.findings
-            if finding.severity != "note"
-        )
-        groups.setdefault((report.verdict, reasons), (report, []))[1].append(name)
-    ordered = sorted(groups.values(), key=lambda group: -len(group[1]))
-    findings = [replace(finding, machines=tuple(names)) for report, names in ordered for finding in report.findings]
-    verdict = min((report.verdict for report, _ in ordered), key=_WORST_FIRST.index)
-    total = sum(len(names) for _, names in ordered)
-    summary = tuple(Group(tuple(names), verdict=report.verdict) for report, names in ordered)
-    return Report(verdict, ranked(findings), (f"{total} machines",), {"machines": total}, groups=summary)
+        serious = [finding for finding in report.findings if finding.severity != "note"]
+        reasons = frozenset((each.code, each.subject, each.message) for each in serious)
+        _, members = groups.setdefault((report.verdict, reasons), (report, []))
+        members.append(name)
+    findings, summary = [], []
+    for report, members in sorted(groups.values(), key=lambda group: -len(group[1])):
+        findings += [replace(finding, machines=tuple(members)) for finding in report.findings]
+        summary.append(Group(tuple(members), verdict=report.verdict))
+    verdict = min((report.verdict for report, _ in groups.values()), key=_WORST_FIRST.index)
+    total = sum(len(group.members) for group in summary)
+    sides, counts = (f"{total} machines",), {"machines": total}
+    return Report(verdict, ranked(findings), sides, counts, groups=tuple(summary))
+
+
+def _in_brief(report: Report) -> Report:
+    """Return a report without what would fill the memory, over thousands of machines."""
+    findings = tuple(finding for finding in report.findings if finding.code != "rounding")
+    return replace(report, findings=findings, evidence=())

@@ -1,122 +1,131 @@
-"""A lock is a deep fingerprint without anything that is particular to one machine."""
+"""Makes and reads locks. A lock's fingerprints are deep, with nothing particular to one machine."""
 
 import os
 from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from ..common.names import device_type
 from ..compare.results import ResultComparison, Side
 from ..diagnose.results import first_beyond_limit, is_unrepeatable
 from ..errors import InputError
-from ..fingerprint import FORMAT, Fingerprint, Package, Result, load
-from ..fingerprint.names import device_type, library_of
+from ..fingerprint import FORMAT, Fingerprint, Lock, Observation, Package
+from ..fingerprint.files import LARGEST_MIB, parse_any
 from ..fingerprint.record import System, TorchLoaded
-from ..fingerprint.text import FilePath
+from ..fingerprint.text import FilePath, read_text
 
 OWN_PACKAGE = "envaudit-ml"
+Results = dict[str, Observation]
 
 
-def load_lock(path: FilePath) -> Fingerprint:
+def load_lock(path: FilePath) -> Lock:
     if not os.path.exists(path):
         raise InputError(f"{path}: no such file; make one with `envaudit lock`")
-    lock = load(path)
-    if lock.depth != "lock":
+    found = parse_any(read_text(path, LARGEST_MIB), path)
+    if isinstance(found, Lock):
+        return found
+    if found.depth != "lock":
         raise InputError(f"{path}: not a lock; make one with `envaudit lock`")
-    return lock
+    return with_platform(None, found)
 
 
-def platform_of(fingerprint: Fingerprint) -> str:
-    return f"{fingerprint.system.os} {fingerprint.system.machine}"
+def with_platform(lock: Lock | None, locked: Fingerprint) -> Lock:
+    """Return a lock, or a new one, with that fingerprint for its platform."""
+    others = lock.platforms if lock else {}
+    return Lock(FORMAT, "lock", others | {locked.platform: locked})
 
 
-def lock_there_instead(lock: Fingerprint, platform: str) -> str:
-    return f"the lock is for {platform_of(lock)}; make another on {platform} with `envaudit lock -o FILE`"
+def user_probes(lock: Lock) -> list[str]:
+    """Return the user's probes on any platform, each as module:function."""
+    return sorted({name for locked in lock.platforms.values() for name in locked.user_probes})
 
 
-def make_lock(live: Fingerprint, previous: Fingerprint | None = None) -> Fingerprint:
+def lock_there_too(lock: Lock, platform: str) -> str:
+    """Return what to tell someone whose platform the lock lacks."""
+    return (
+        f"the lock is for {' and '.join(lock.platforms)}; add {platform} with `envaudit lock` there"
+    )
+
+
+def to_lock(
+    live: Fingerprint, previous: Fingerprint | None = None, without: Collection[str] = ()
+) -> Fingerprint:
+    """Return what a lock holds of a deep fingerprint, without those types of device.
+
+    It keeps what still holds of `previous`, so that locking again changes as few lines as it can.
+    """
+    packages = {name: _pinned(package) for name, package in live.packages.items()}
+    packages.pop(OWN_PACKAGE, None)
+    # Every GPU is checked against the first, so one lock fits machines with any number of them.
+    first_devices: dict[str, str] = {}
+    for device in sorted(live.results):
+        first_devices.setdefault(device_type(device), device)
+    unrepeatable = {result.where for result in live.observations() if is_unrepeatable(result)}
     torch = live.torch_loaded
-    packages = {name: _pinned(package) for name, package in live.packages.items() if name != OWN_PACKAGE}
-    lock = Fingerprint(
+    locked = Fingerprint(
         FORMAT,
         "lock",
-        unrepeatable=_unrepeatable_probes(live),
+        user_probes=live.user_probes,
+        unrepeatable=tuple(sorted(unrepeatable)),
         system=System(live.system.os, machine=live.system.machine),
         python=replace(live.python, compiler="", environment=""),
         torch_built=live.torch_built,
         torch_loaded=torch and TorchLoaded(torch.blas, torch.mkl, cudnn_loaded=torch.cudnn_loaded),
         packages=packages,
         files={name: files for name, files in live.files.items() if name in packages},
-        # Every GPU is checked against the first, so one lock fits machines with any number of them.
-        results={
-            device: _stored(results, device)
-            for device, results in live.results.items()
-            if device == _first_of_its_type(device, live)
-        },
+        results={device: _stored(live.results[device]) for device in first_devices.values()},
     )
-    return replace(lock, results=_steadied(lock, previous)) if previous else lock
-
-
-def without_devices(lock: Fingerprint, types: Collection[str]) -> Fingerprint:
-    kept = [device for device in lock.results if device == "cpu" or device_type(device) not in types]
-    return replace(lock, results={device: lock.results[device] for device in kept})
-
-
-def user_probes(lock: Fingerprint) -> list[str]:
-    """Return the user's probes that a lock knows of, each as module:function."""
-    probes = [*lock.results.get("cpu", {}), *lock.unrepeatable]
-    return [probe.removeprefix("user.") for probe in probes if probe.startswith("user.")]
-
-
-def _unrepeatable_probes(live: Fingerprint) -> tuple[str, ...]:
-    probes = set()
-    for device, results in live.results.items():
-        probes |= {probe for probe, result in results.items() if is_unrepeatable(result, device)}
-    return tuple(sorted(probes))
-
-
-def _first_of_its_type(device: str, live: Fingerprint) -> str:
-    return min(other for other in live.results if device_type(other) == device_type(device))
+    results = _steadied(locked, previous) if previous else locked.results
+    kept = [device for device in results if device == "cpu" or device_type(device) not in without]
+    return replace(locked, results={device: results[device] for device in kept})
 
 
 def _pinned(package: Package) -> Package:
-    installer = "pip" if package.installer in ("uv", "poetry") else package.installer
-    modules = package.modules[:1] if installer == "editable" else ()  # the one sign that its source is there
-    return replace(package, installer=installer, location="", imports_from="", hides=(), modules=modules, over_conda="")
+    """Return a package without where it lies, or which tool installed its wheel."""
+    is_editable = package.installer == "editable"
+    return replace(
+        package,
+        installer="pip" if package.installer in ("uv", "poetry") else package.installer,
+        modules=package.modules[:1] if is_editable else (),  # the one sign that its source is there
+        location="",
+        imports_from="",
+        hides=(),
+        over_conda="",
+    )
 
 
-def _stored(results: dict[str, Result], device: str) -> dict[str, Result]:
+def _stored(results: Results) -> Results:
     """Return the results that a lock holds, with a gap only where one is wrong."""
     stored = {}
     for probe, result in results.items():
-        if result.status == "unsupported" or probe.startswith("torch.copy.to_") or is_unrepeatable(result, device):
+        if result.status == "unsupported" or result.topic == "peer copy" or is_unrepeatable(result):
             continue
-        exception = result.reason.partition(":")[0]  # its type is the behaviour; its text may quote the machine
-        fault = first_beyond_limit(result, device)
-        stored[probe] = replace(result, gaps=(fault,) if fault else (), reason=exception)
+        fault = first_beyond_limit(result)
+        # An exception's type is the behaviour. Its text may quote the machine.
+        stored[probe] = replace(result, gaps=(fault,) if fault else (), failed_checks=(), reason="")
     return stored
 
 
-def _steadied(lock: Fingerprint, previous: Fingerprint) -> dict[str, dict[str, Result]]:
-    """Keep each stored result that still holds, and those of devices that this machine lacks."""
-    outcomes = ResultComparison(Side("previous", previous), Side("new", lock)).outcomes
-    drifted = {(finding.device, finding.subject) for finding, _ in outcomes if finding.code == "drift"}
+def _steadied(locked: Fingerprint, previous: Fingerprint) -> dict[str, Results]:
+    """Keep each earlier result that still holds, and those of devices that this machine lacks."""
+    comparison = ResultComparison(Side("previous", previous), Side("new", locked))
+    changed = comparison.places_with("drift", "not-measured")
     results = dict(previous.results)
-    for device, new in lock.results.items():
-        old = previous.results.get(device, {})
-        kept = {}
-        for probe, result in old.items():
-            if probe in lock.unrepeatable or (probe in new and result.gaps != new[probe].gaps):
+    for device, new in locked.results.items():
+        results[device] = dict(new)
+        for probe, old in previous.results.get(device, {}).items():
+            if probe in locked.unrepeatable or (probe in new and old.gaps != new[probe].gaps):
                 continue
-            still_holds = probe in new and (device, probe) not in drifted
-            if still_holds or _is_left_to_the_machine(probe, result, lock, previous):
-                kept[probe] = result
-        results[device] = new | kept
+            still_holds = probe in new and (device, probe) not in changed
+            if still_holds or _is_left_to_the_machine(old, locked, previous):
+                results[device][probe] = old
     return results
 
 
-def _is_left_to_the_machine(probe: str, result: Result, lock: Fingerprint, previous: Fingerprint) -> bool:
+def _is_left_to_the_machine(result: Observation, new: Fingerprint, old: Fingerprint) -> bool:
+    """Return whether only the hardware can have changed a result that depends on it."""
     if result.kind not in ("seeded", "unspecified"):
         return False
-    name = lock.package_of(library_of(probe))
-    pins = [(side.packages.get(name), side.files.get(name), side.python.abi) for side in (lock, previous)]
+    name = new.package_of(result.library)
+    pins = [(side.packages.get(name), side.files.get(name), side.python.abi) for side in (new, old)]
     return pins[0] == pins[1]

@@ -1,20 +1,22 @@
-"""envaudit.yaml: what the gate lets through. Validation is strict, because a misspelt rule is a rule that is off."""
+"""envaudit.yaml: what the gate lets through. It is read strictly, so no misspelt rule is lost."""
 
 import datetime
 import re
 from collections.abc import Collection
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name
 
 from ..codes import CODES
+from ..common.names import normalise
+from ..compare.results import default_limit
 from ..errors import InputError
-from ..findings import SEVERITIES, Severity
 from ..fingerprint.text import FilePath, read_text
+from ..severity import SEVERITIES, Severity
 from . import default_policy_file
 from .plain_yaml import parse_plain
 
@@ -37,6 +39,13 @@ class Policy(Struct, frozen=True):
     tolerances: dict[str, Annotated[float, Meta(ge=0, le=1)]] = msgspec.field(default_factory=dict)
     waivers: tuple[Waiver, ...] = ()
 
+    def limit(self, probe: str, dtype: str, /, *devices: str) -> float:
+        """Return the gap up to which two results of a probe count as the same."""
+        for glob, tolerance in self.tolerances.items():
+            if glob not in DTYPES and fnmatchcase(probe.lower(), glob):
+                return tolerance
+        return self.tolerances.get(dtype, default_limit(probe, dtype, *devices))
+
 
 def load_policy(path: FilePath) -> Policy:
     text = read_text(path, LARGEST_MIB)
@@ -48,12 +57,13 @@ def load_policy(path: FilePath) -> Policy:
 
 
 def policy_at(path: FilePath | None) -> Policy:
-    """A policy that was named must exist; the default one need not."""
+    """Return the named policy, or else the default one, which need not exist."""
     path = path or default_policy_file()
     return load_policy(path) if path else Policy()
 
 
 def _validated(document: Any) -> Policy:
+    """Return the policy in parsed YAML, or raise ValueError with the first thing that is wrong."""
     if not isinstance(document, dict):
         raise ValueError(f"expected keys such as {', '.join(Policy.__struct_fields__)}")
     _require_known(document, Policy.__struct_fields__, "key")
@@ -67,18 +77,21 @@ def _validated(document: Any) -> Policy:
         _require_known([code], CODES, "code under severities")
         _require_known([str(severity).lower()], SEVERITIES, f"severity for {code}")
     for name, tolerance in _entries(fields, "tolerances", dict).items():
-        _require_known([] if re.search(r"[.*]", name) else [name], DTYPES, "dtype under tolerances")
+        is_a_glob = "." in name or "*" in name
+        if not is_a_glob:
+            _require_known([name], DTYPES, "dtype under tolerances")
         fields["tolerances"][name] = _number(tolerance, f"tolerances: {name}")
-    for key in ("probes", "devices"):  # one item may stand without its list
-        fields[key] = [fields[key]] if isinstance(fields.get(key), str) else fields.get(key, [])
-    fields["devices"] = [str(device).lower() for device in fields["devices"]]
+    for key in ("probes", "devices"):
+        if isinstance(fields.get(key), str):  # one item may stand without its list
+            fields[key] = [fields[key]]
+    fields["devices"] = [str(device).lower() for device in fields.get("devices", [])]
     policy = msgspec.convert(fields, Policy, strict=False)
-    versions = {str(canonicalize_name(name)): _specifier(name, allowed) for name, allowed in policy.versions.items()}
-    return msgspec.structs.replace(policy, versions=versions)
+    ranges = {normalise(name): _range(name, allowed) for name, allowed in policy.versions.items()}
+    return msgspec.structs.replace(policy, versions=ranges)
 
 
 def _entries(fields: dict[str, Any], key: str, kind: type) -> Any:
-    """Empty for a value of the wrong kind, which the conversion then names."""
+    """Return a field, or nothing for one of the wrong kind, which the conversion then names."""
     return fields[key] if isinstance(fields.get(key), kind) else kind()
 
 
@@ -101,10 +114,19 @@ def _number(text: Any, where: str) -> float:
         raise ValueError(f"{where}: {text} is not a number") from None
 
 
-def _specifier(name: str, allowed: str) -> str:
-    """A bare 2.10 means any 2.10."""
-    bare = f"=={allowed}" + (".*" if re.fullmatch(r"[\d.]+", allowed) else "")
+def _range(name: str, allowed: str) -> str:
+    """Return a range of versions in its standard form. A bare 2.10 means any 2.10."""
+    if allowed in ("*", "any"):
+        specifier = ""
+    elif re.fullmatch(r"[\d.]+", allowed):
+        specifier = f"=={allowed}.*"
+    elif allowed[:1].isdigit():
+        specifier = f"=={allowed}"
+    else:
+        specifier = allowed
     try:
-        return str(SpecifierSet(bare if allowed[:1].isdigit() else "" if allowed in ("*", "any") else allowed))
+        return str(SpecifierSet(specifier))
     except InvalidSpecifier:
-        raise ValueError(f"versions: {name}: {allowed} is not a range such as '>=1.26,<2'") from None
+        raise ValueError(
+            f"versions: {name}: {allowed} is not a range such as '>=1.26,<2'"
+        ) from None

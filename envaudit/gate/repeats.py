@@ -1,29 +1,25 @@
 """Measures probes again, to tell one that disagrees with itself from one that has drifted."""
 
-from collections.abc import Collection, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ..capture import Order, inspect
-from ..compare.results import Limit, ResultComparison, Side, drifts
+from ..common.names import REPEAT
+from ..compare.results import ResultComparison, Side, drifts
 from ..diagnose.results import is_unrepeatable
-from ..fingerprint import Fingerprint, Gap, Result
-from ..inspector.distance import FAR
-from ..inspector.probe import REPEAT
-from .grading import limit_under
+from ..fingerprint import Fingerprint, Gap, Lock, Observation
+from ..values.distance import FAR
 from .policy import Policy
 
 # envaudit's probes keep no state, so they are repeated within a process too. A user's may draw from
-# one seeded generator, so each of its runs gets a new process, with the user's other probes before it.
+# one seeded generator, so each of its runs gets a new process, with the user's other probes in it.
 REPEATS_WHEN_LOCKING = 2
 _REPEATS_ON_DRIFT = 8
 _PROCESSES_ON_DRIFT = 2
 _USER_RUNS_WHEN_LOCKING = 4
 _USER_RUNS_ON_DRIFT = 8
-
-Place = tuple[str, str]  # a device and a probe's id
 
 
 class Target(NamedTuple):
@@ -31,51 +27,61 @@ class Target(NamedTuple):
 
     python: str
     via: str | None
-    user_probes: Sequence[str]
     timeout: float
 
 
 def with_user_probes_repeated(live: Fingerprint, target: Target, policy: Policy) -> Fingerprint:
-    """Return the fingerprint with a mark on each of the user's probes that varies from run to run."""
-    places = [("cpu", f"user.{name}") for name in target.user_probes]
-    return _repeated(live, places, _USER_RUNS_WHEN_LOCKING, target, partial(limit_under, policy))
+    """Return the fingerprint with a mark on each of the user's probes that varies between runs."""
+    results = [result for result in live.observations() if result.kind == "user"]
+    return _repeated(live, results, _USER_RUNS_WHEN_LOCKING, target, policy)
 
 
-def with_drift_confirmed(lock: Fingerprint, live: Fingerprint, target: Target, policy: Policy) -> Fingerprint:
-    """Return the fingerprint with a mark on each probe that differs from the lock, and also from itself."""
-    limit = partial(limit_under, policy)
-    own: list[Place] = []
-    users: list[Place] = []
-    for finding, result in ResultComparison(Side("lock", lock), Side("live", live), limit).outcomes:
-        if finding.code == "drift" and finding.subject in live.results.get(finding.device, {}):
-            (users if result.kind == "user" else own).append((finding.device, finding.subject))
-    live = _repeated(live, own, _PROCESSES_ON_DRIFT, target, limit)
-    return _repeated(live, users, _USER_RUNS_ON_DRIFT, target, limit)
+def with_drift_confirmed(
+    lock: Lock, live: Fingerprint, target: Target, policy: Policy
+) -> Fingerprint:
+    """Return the fingerprint with a mark on each probe that drifts, and also varies by itself."""
+    if live.platform not in lock.platforms:
+        return live
+    locked = Side("lock", lock.for_platform(live.platform))
+    drifted = ResultComparison(locked, Side("live", live), policy.limit).places_with("drift")
+    results = [result for result in live.observations() if (result.device, result.where) in drifted]
+    own = [result for result in results if result.kind != "user"]
+    users = [result for result in results if result.kind == "user"]
+    live = _repeated(live, own, _PROCESSES_ON_DRIFT, target, policy)
+    return _repeated(live, users, _USER_RUNS_ON_DRIFT, target, policy)
 
 
-def _repeated(live: Fingerprint, places: Collection[Place], runs: int, target: Target, limit: Limit) -> Fingerprint:
+def _repeated(
+    live: Fingerprint,
+    first_results: Iterable[Observation],
+    runs: int,
+    target: Target,
+    policy: Policy,
+) -> Fingerprint:
     results = {device: dict(own) for device, own in live.results.items()}
-    steady = [(device, probe) for device, probe in places if _is_steady(results[device].get(probe), device)]
+    steady = [first for first in first_results if not (first.died or is_unrepeatable(first))]
     for _ in range(runs):
         if not steady:
             break
-        again = _measure(steady, target)
-        for device, probe in list(steady):
-            first, later = results[device][probe], again.results.get(device, {}).get(probe)
+        again = _measure(steady, live.user_probes, target)
+        for first in list(steady):
+            later = again.result(first.device, first.where)
             if later is None or later.died or later.status == "unsupported":
                 continue  # no result is no other result, so what was found stands
-            if is_unrepeatable(later, device) or drifts(first, later, probe, device, limit):
-                results[device][probe] = replace(first, gaps=(*first.gaps, Gap(REPEAT, "", "", FAR)))
-                steady.remove((device, probe))
+            if is_unrepeatable(later) or drifts(first, later, policy.limit):
+                gaps = (*first.gaps, Gap(REPEAT, "", "", FAR))
+                results[first.device][first.where] = replace(first, gaps=gaps)
+                steady.remove(first)
     return replace(live, results=results)
 
 
-def _is_steady(result: Result | None, device: str) -> bool:
-    return result is not None and not result.died and not is_unrepeatable(result, device)
-
-
-def _measure(places: Collection[Place], target: Target) -> Fingerprint:
-    probes = sorted({probe for _, probe in places})
-    user_probes = target.user_probes if probes[0].startswith("user.") else ()
-    order = Order(probes, deep=True, probes=user_probes, timeout=target.timeout, facts=False, repeats=_REPEATS_ON_DRIFT)
+def _measure(results: list[Observation], user_probes: Sequence[str], target: Target) -> Fingerprint:
+    order = Order(
+        only=sorted({result.where for result in results}),
+        deep=True,
+        probes=user_probes if results[0].kind == "user" else (),
+        timeout=target.timeout,
+        facts=False,
+        repeats=_REPEATS_ON_DRIFT,
+    )
     return inspect(order, target.python, target.via)

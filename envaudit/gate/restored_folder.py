@@ -1,4 +1,4 @@
-"""The folder that `restore` builds in: who may replace it, and how, so that nothing in it is lost."""
+"""The folder that `restore` builds in, and how it is replaced so that nothing in it is lost."""
 
 import csv
 import json
@@ -18,13 +18,15 @@ MARKER = "pylock.envaudit.toml"  # lists the wheels, and marks the folder as one
 _ALSO_MADE = ".envaudit-made"  # lists the files that restore made and no package claims
 # What uv and micromamba put at the top of an environment.
 _TOP_LEVEL = re.compile(
-    r"bin|etc|include|lib(32|64|exec|s)?|man|sbin|share|ssl|var|conda-meta|compiler_compat|.*-conda\w*-linux-gnu"
-    r"|DLLs|Lib|Library|Scripts|Tools|[\w.-]+\.(dll|exe|pdb)|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG"
+    r"bin|etc|include|lib(32|64|exec|s)?|man|sbin|share|ssl|var"
+    r"|conda-meta|compiler_compat|.*-conda\w*-linux-gnu"
+    r"|DLLs|Lib|Library|Scripts|Tools|[\w.-]+\.(dll|exe|pdb)"
+    r"|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG"
 )
 _SITE_FOLDER = re.compile(r"[Ll]ib(/(python|pypy)[\d.t]+)?(/site-packages)?")
 _EMPTY_VENV = re.compile(
-    r"(bin|Scripts)/((de)?activate(_this)?(\.\w+)?|py(thon|doc)[\w.]*)|.*/site-packages/_virtualenv\.(py|pth)"
-    r"|lib64|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG"
+    r"(bin|Scripts)/((de)?activate(_this)?(\.\w+)?|py(thon|doc)[\w.]*)"
+    r"|.*/site-packages/_virtualenv\.(py|pth)|lib64|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG"
 )
 
 
@@ -59,12 +61,13 @@ def require_replaceable(folder: Path) -> None:
     """Raise InputError unless the folder is new, empty, or made by restore."""
     is_empty = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
     if not is_empty and not holds_an_environment(folder):
-        raise InputError(f"{folder} exists and was not made by envaudit restore; choose another folder")
+        message = f"{folder} exists and was not made by envaudit restore"
+        raise InputError(f"{message}; choose another folder")
 
 
 @contextmanager
 def replacing(folder: Path, tell: Callable[[str], None]) -> Iterator[None]:
-    """Let an environment be built in `folder`, while the earlier one waits aside until that has worked.
+    """Let an environment be built in `folder`. The earlier one waits aside until that has worked.
 
     It is built in place, because an environment holds its own path. The user's files then move in.
     """
@@ -73,7 +76,7 @@ def replacing(folder: Path, tell: Callable[[str], None]) -> Iterator[None]:
     try:
         yield
         (folder / _ALSO_MADE).write_text(json.dumps(list(_made_and_unclaimed(folder))))
-        _beside(folder, "earlier").rename(_beside(folder, "replaced"))  # from here on there is no way back
+        _beside(folder, "earlier").rename(_beside(folder, "replaced"))  # the point of no return
     except BaseException:
         _undo(folder)
         raise
@@ -102,7 +105,7 @@ def _beside(folder: Path, role: str) -> Path:
 
 
 def _carry_over(folder: Path) -> list[str]:
-    """Move the user's files from the replaced environment to the new one, delete the rest, and return their names."""
+    """Move the user's files out of the replaced environment, delete it, and return their names."""
     replaced, rubbish = _beside(folder, "replaced"), _beside(folder, "rubbish")
     kept = []
     if replaced.is_dir():
@@ -115,7 +118,7 @@ def _carry_over(folder: Path) -> list[str]:
 
 
 def _undo(folder: Path) -> None:
-    """Put the earlier environment back in place of an unfinished one, keeping what was saved there since."""
+    """Put the earlier environment back over an unfinished one, keeping what was saved since."""
     earlier = _beside(folder, "earlier")
     if not earlier.is_dir():
         return
@@ -166,7 +169,9 @@ def _claimed_files(folder: Path) -> Iterator[str]:
     for site in [*folder.glob("lib/*/site-packages"), *folder.glob("Lib/site-packages")]:
         inside = site.relative_to(folder)
         for record in site.glob("*.dist-info/RECORD"):
-            for row in csv.reader(record.read_text(encoding="utf-8", errors="replace").splitlines()):
+            for row in csv.reader(
+                record.read_text(encoding="utf-8", errors="replace").splitlines()
+            ):
                 if row:
                     yield os.path.normpath(inside / row[0]).replace(os.sep, "/")
     for file in folder.glob("conda-meta/*"):

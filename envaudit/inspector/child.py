@@ -1,4 +1,4 @@
-"""An inspector process as its parent sees it. Threads drain its pipes, because Windows cannot select on them."""
+"""An inspector process as its parent sees it. Threads drain its pipes, as Windows has no select."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     Inbox = SimpleQueue[tuple["Child", list[bytes] | None]]
 
 _PR_SET_PDEATHSIG = 1
-# Waking up for every single event would cost more than most probes do. A short job gets shorter pauses.
+# Waking up for every event would cost more than most probes do. A short job gets shorter pauses.
 _LONGEST_PAUSE = 0.02
 
 
@@ -37,6 +37,7 @@ class Child:
         raise NotImplementedError
 
     def last_words(self) -> str:
+        """Return the last line that it wrote to stderr."""
         self._stderr_reader.join(1)
         return self._stderr.decode(errors="replace").strip().rpartition("\n")[2].strip()
 
@@ -57,11 +58,17 @@ class Child:
 
 class Spawned(Child):
     def __init__(
-        self, inbox: Inbox, command: Sequence[str], payload: bytes, variables: Mapping[str, str] | None = None
+        self,
+        inbox: Inbox,
+        command: Sequence[str],
+        payload: bytes,
+        variables: Mapping[str, str] | None = None,
     ):
         from subprocess import PIPE, Popen
 
-        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, bufsize=0, env=variables)
+        self._process = Popen(
+            command, stdin=PIPE, stdout=PIPE, stderr=PIPE, bufsize=0, env=variables
+        )
         stdin, output, errors = self._process.stdin, self._process.stdout, self._process.stderr
         assert stdin and output and errors
         with output, errors:
@@ -88,7 +95,7 @@ class Spawned(Child):
 
 
 class Forked(Child):
-    """Shares its parent's imports. Linux only, and only before any parallel or accelerator work."""
+    """Shares its parent's imports. Only for Linux, and before any parallel or accelerator work."""
 
     def __init__(self, inbox: Inbox, work: Callable[[], None]) -> None:
         import_module("ctypes")  # once, and not in every fork
@@ -115,12 +122,13 @@ class Forked(Child):
 
 
 def die_with_parent() -> None:
-    """Even if the parent is killed outright. Only Linux offers this."""
+    """Have this process killed when its parent is, even outright. Only Linux offers this."""
     if sys.platform == "linux":
         import_module("ctypes").CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def describe_exit(status: int) -> str:
+    """Return how a process ended, given an exit status that is negative for a signal."""
     with suppress(ValueError):
         return "killed by " + signal.Signals(-status).name
     return f"exited with status {status}"

@@ -1,17 +1,23 @@
-"""The first code that a target runs: it reads the inspector's sources from stdin and starts them.
+"""The first code that a target runs: it reads the inspector's sources and starts them.
 
-This file must parse on Python 2 so that it can refuse politely, hence its type comments and plain classes.
+This file must parse on Python 2 so that it can refuse politely, hence its type comments.
 """
 
 import sys
 
 if sys.version_info < (3, 7):  # noqa: UP036
-    sys.exit("envaudit needs Python 3.7 or later in the target, and this is " + sys.version.split()[0])
+    version = sys.version.split()[0]
+    sys.exit("envaudit needs Python 3.7 or later in the target, and this is " + version)
 
 PACKAGE = "_envaudit"
 
 # `-c` puts the working directory first, where a stray numpy.py would be audited in place of numpy.
 sys.path[:] = [entry for entry in sys.path if entry]
+
+
+def is_third_party(folder):
+    # type: (str) -> bool
+    return not folder.startswith(sys.base_prefix) or folder.endswith("-packages")
 
 
 class StandardLibraryFirst:
@@ -20,7 +26,7 @@ class StandardLibraryFirst:
     def __enter__(self):
         # type: () -> None
         self.path = sys.path[:]
-        sys.path.sort(key=lambda entry: not entry.startswith(sys.base_prefix) or entry.endswith("-packages"))
+        sys.path.sort(key=is_third_party)
 
     def __exit__(self, *error):
         # type: (*object) -> None
@@ -39,11 +45,15 @@ message = json.loads(globals()["stream"].readline())
 sources = message["sources"]
 
 
-def cached_code(file):
-    # type: (str) -> CodeType | None
-    """On the host's own machine the files themselves are at hand, and with them Python's bytecode cache."""
-    path = file.replace(PACKAGE, sources.get(PACKAGE, ""), 1)
-    return SourceFileLoader(file, path).get_code(file) if PACKAGE in sources and os.path.exists(path) else None
+def code_of(file):
+    # type: (str) -> CodeType
+    """Return a module's code. On the host's own machine it comes from Python's bytecode cache."""
+    if PACKAGE in sources and sources[file]:
+        path = file.replace(PACKAGE, sources[PACKAGE], 1)
+        cached = os.path.exists(path) and SourceFileLoader(file, path).get_code(file)
+        if cached:
+            return cached
+    return compile(sources[file], "<" + file + ">", "exec")
 
 
 class Importer:
@@ -52,7 +62,8 @@ class Importer:
         stem = name.replace(".", "/")
         for file in (stem + ".py", stem + "/__init__.py"):
             if file in sources:
-                return ModuleSpec(name, self, origin=file, is_package=file.endswith("__init__.py"))  # type: ignore[arg-type]
+                is_package = file.endswith("__init__.py")
+                return ModuleSpec(name, self, origin=file, is_package=is_package)  # type: ignore[arg-type]
         return None
 
     def create_module(self, spec):
@@ -63,9 +74,10 @@ class Importer:
         # type: (object) -> None
         file = vars(module)["__spec__"].origin
         with StandardLibraryFirst():
-            exec(cached_code(file) or compile(sources[file], "<" + file + ">", "exec"), vars(module))
+            exec(code_of(file), vars(module))
 
 
 sys.meta_path.insert(0, Importer())
 entry = globals().get("entry", message["entry"])
-import_module(PACKAGE + "." + entry).main(sources, *message["arguments"] + globals().get("extra_arguments", []))
+arguments = message["arguments"] + globals().get("extra_arguments", [])
+import_module(PACKAGE + ".inspector." + entry).main(sources, *arguments)

@@ -1,4 +1,4 @@
-"""The life of an inspector process: the root plans and supervises, and each worker runs one job."""
+"""An inspector process. The first plans and supervises, and each worker runs one job."""
 
 from __future__ import annotations
 
@@ -28,21 +28,28 @@ class Inspector:
         self.forks = sys.platform == "linux" and "torch" not in sys.modules
 
     def work(self, job: Job | None) -> None:
+        """Run a job, or plan them all if there is none. Then supervise its forks, and exit."""
         channel = Channel()
         self.running = {}
-        jobs = plan(self.request, self.forks) if job is None else Steps(job, self.request, channel).run()
-        # One more than the cores, since some jobs are brief. Any step's own allowance runs out before the patience.
-        supervise(jobs, self.start, channel, self.running, lanes() + 1, patience=2 * self.request.slow_timeout)
+        if job is None:
+            jobs = plan(self.request, self.forks)
+        else:
+            jobs = Steps(job, self.request, channel).run()
+        patience = 2 * self.request.slow_timeout  # any step's own allowance runs out first
+        at_once = lanes() + 1  # since some jobs are brief
+        supervise(jobs, self.start, channel, self.running, at_once, patience)
         channel.send(DONE)
         os._exit(0)  # tearing torch down takes longer than all its probes
 
     def start(self, inbox: Any, job: Job) -> Child:
         if self.forks:
             return Forked(inbox, lambda: self.work(job))
-        return Spawned(inbox, Spawned.python(sys.executable), payload(self.sources, "main", self.request, job))
+        message = payload(self.sources, "main", self.request, job)
+        return Spawned(inbox, Spawned.python(sys.executable), message)
 
     def leave_with_parent(self) -> None:
-        # On Windows, loading a DLL blocks while a thread reads descriptor 0, so the thread gets a copy.
+        """Have this process exit when its stdin closes, or at the hard deadline."""
+        # On Windows, loading a DLL blocks while a thread reads descriptor 0, so it reads a copy.
         stdin = os.dup(0)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
@@ -65,10 +72,11 @@ class Inspector:
 
 
 def main(sources: dict[str, str], request: list[Any], job: list[Any] | None = None) -> None:
-    gc.disable()  # collecting costs a quarter of torch's import time, and these processes are short-lived
+    gc.disable()  # collecting costs a quarter of torch's import, and these processes are brief
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if sys.platform != "win32":  # a launcher that ignores this signal passes that on, and no worker could be awaited
+    # A launcher that ignores this signal passes that on, and then no worker could be awaited.
+    if sys.platform != "win32":
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     inspector = Inspector(sources, Request(*request))
     inspector.leave_with_parent()

@@ -1,109 +1,133 @@
-"""Runs a probe, checks it against its reference and itself, and says how it ended."""
+"""Runs a probe, checks it against its references and itself, and says how it ended.
+
+Each function returns fields of a `fingerprint.Observation`.
+"""
 
 from __future__ import annotations
 
 import os
 import re
 import sys
+from contextlib import suppress
 from functools import reduce
 from importlib import import_module
 from typing import Any, Iterator
 
-from .distance import FAR, relative_gap
-from .parts import Part, split
-from .privacy import describe, first_line
-from .probe import REPEAT, Probe, Setup
-from .summary import blind, summarise, thumbnail
+from ..common.names import REPEAT
+from ..common.privacy import describe, first_line
+from ..values.distance import FAR
+from ..values.public import Content, contents, gap_between, summarise
+from ..values.thumbnail import thumbnail
+from .observations import failure
+from .probe import Probe, Setup
 
-# The ways in which libraries say "not here": that is an absent function, not another result.
+# The ways in which libraries say "not here". That is an absent function, not another result.
 _UNSUPPORTED = re.compile(
     r"not implemented for|not (?:currently |yet )?(?:implemented|supported)"
-    r"|(?:does not|doesn't) support|must be either float"
-    r"|unexpected keyword argument|invalid keyword argument|takes no keyword arguments|invalid combination of arguments"
-    r"|could not create a primitive|no available kernel|no viable backend|only supported on|out of memory"
-    r"|supported devices|unsupported (?:dtype|data ?type|scalar|device|type)",
+    r"|(?:does not|doesn't) support|must be either float|only supported on|supported devices"
+    r"|unexpected keyword argument|invalid keyword argument|takes no keyword arguments"
+    r"|invalid combination of arguments|could not create a primitive|no available kernel"
+    r"|no viable backend|out of memory|unsupported (?:dtype|data ?type|scalar|device|type)",
     re.IGNORECASE,
 )
-_READS_AN_IMAGE = re.compile(r"\w+\.(?:imread|open|imdecode)\.")
 _ABSENT_ATTRIBUTE = re.compile(r"(?!'NoneType').*has no attribute")
 
 
 def run(probe: Probe, setup: Setup, repeats: int = 0) -> dict[str, Any]:
-    """Return the fields of a probe's result. It runs `repeats` more times, to see whether it varies."""
+    """Measure one of envaudit's probes, and run it `repeats` more times to see if it varies."""
     try:
-        parts = split(setup.evaluate(probe.run))
+        parts = contents(setup.evaluate(probe.run))
     except BaseException as error:  # Rust's panics are not Exceptions
         _exit_if_cuda_is_poisoned(error)
-        return {"status": "unsupported" if _is_unsupported(error) else "raised", "reason": describe(error)}
-    result: dict[str, Any] = {"values": {name: summarise(part) for name, part in parts.items()}}
-    if _READS_AN_IMAGE.match(probe.id) and "" in parts:
-        result["picture"] = thumbnail(parts[""])
+        return failure("unsupported" if _is_unsupported(error) else "raised", error)
+    fields: dict[str, Any] = {"values": {name: summarise(part) for name, part in parts.items()}}
+    if probe.topic == "image file" and "" in parts:
+        fields["picture"] = thumbnail(parts[""])
+
+    gaps, failed_checks = [], []
     for against, check in probe.checks.items():
         try:
-            expected = split(setup.evaluate(check))
-        except Exception as error:  # float64 or a strided input may be refused, and refusing is not being wrong
+            expected = contents(setup.evaluate(check))
+        except Exception as error:
             _exit_if_cuda_is_poisoned(error)
-            continue
-        result.setdefault("gaps", []).extend([against, *gap] for gap in _record_gaps(parts, expected))
+            failed_checks.append([against, describe(error), _is_unsupported(error)])
+        else:
+            gaps += [[against, *gap] for gap in _record_gaps(parts, expected)]
     variation = _variation(probe, setup, parts, max(repeats, probe.repeats))
     if variation:
-        result.setdefault("gaps", []).append([REPEAT, *variation])
-    return result
+        gaps.append([REPEAT, *variation])
+    if gaps or failed_checks:
+        fields.update(gaps=gaps, failed_checks=failed_checks)
+    return fields
 
 
-def _variation(probe: Probe, setup: Setup, first: dict[str, Part], repeats: int) -> tuple[str, str, float] | None:
+def run_user_probe(name: str, passphrase: str) -> dict[str, Any]:
+    """Measure `module:function`. An exception's text may quote data, so only its type is kept."""
+    from ..values import private
+    from ..values.seals import Key
+
+    module_name, _, path = name.partition(":")
+    try:
+        module = import_module(module_name)
+        function: Any = reduce(getattr, path.split("."), module)
+    except BaseException as error:
+        return {"status": "crashed", "error": type(error).__name__, "reason": "while importing it"}
+    key = Key.of_code(_source_of(function) or _source_of(module), passphrase).for_label(name)
+    try:
+        result = function()
+    except BaseException as error:
+        return {"status": "raised", "error": type(error).__name__}
+    return {"values": private.summarise(result, key)}
+
+
+def _source_of(subject: Any) -> str:
+    """Return the text of a function or a module, or "" for one that has no source file."""
+    import inspect
+
+    with suppress(OSError, TypeError):
+        return inspect.getsource(subject)
+    return ""
+
+
+def _variation(
+    probe: Probe, setup: Setup, first: dict[str, Content], repeats: int
+) -> tuple[str, str, float] | None:
     """Return the part that moved most in that many more runs, with its dtype and its gap."""
     gaps: list[tuple[str, str, float]] = []
     for _ in range(repeats):
         try:
-            gaps += _record_gaps(first, split(setup.evaluate(probe.run)))
+            gaps += _record_gaps(first, contents(setup.evaluate(probe.run)))
         except Exception as error:
             _exit_if_cuda_is_poisoned(error)
             return "", "", FAR
     return max(gaps, key=lambda gap: gap[2], default=None)
 
 
-def run_user_probe(name: str) -> dict[str, Any]:
-    """An exception's text may quote the user's data, so only its type is kept."""
-    module, _, function = name.partition(":")
-    try:
-        probe: Any = reduce(getattr, function.split("."), import_module(module))
-    except BaseException as error:
-        return {"status": "crashed", "reason": f"{type(error).__name__} while importing it"}
-    try:
-        return {"values": {label: blind(part) for label, part in split(probe(), private=True).items()}}
-    except BaseException as error:
-        return {"status": "raised", "reason": type(error).__name__}
+def _record_gaps(
+    parts: dict[str, Content], expected: dict[str, Content]
+) -> Iterator[tuple[str, str, float]]:
+    """Yield the name, dtype and gap of each part that lies further off than all before it.
 
-
-def _record_gaps(parts: dict[str, Part], expected: dict[str, Part]) -> Iterator[tuple[str, str, float]]:
-    """The parts that set a new record, among which is the first part beyond any bound that a reader may apply."""
+    Whatever limit a reader applies, the first part beyond it is among these.
+    """
     records: dict[str, float] = {}
     for name, part in parts.items():
-        gap = _gap(part, expected.get(name))
+        gap = gap_between(part, expected.get(name))
         if gap > records.get(part.dtype, 0.0):
             records[part.dtype] = gap
             yield name, part.dtype, float(f"{gap:.2g}")
 
 
-def _gap(part: Part, other: Part | None) -> float:
-    if other is None or part.shape != other.shape:
-        return FAR
-    if part.content == other.content:
-        return 0.0
-    if isinstance(part.content, str) or isinstance(other.content, str):
-        return FAR
-    return relative_gap(part.content, other.content)
-
-
 def _is_unsupported(error: BaseException) -> bool:
     if isinstance(error, AttributeError):
         return bool(_ABSENT_ATTRIBUTE.match(str(error)))
-    return isinstance(error, (ImportError, NotImplementedError)) or bool(_UNSUPPORTED.search(first_line(error)))
+    if isinstance(error, (ImportError, NotImplementedError)):
+        return True
+    return bool(_UNSUPPORTED.search(first_line(error)))
 
 
 def _exit_if_cuda_is_poisoned(error: BaseException) -> None:
-    """After an illegal access every CUDA call fails, so die here and let the next probe have a new process."""
+    """After an illegal access every CUDA call fails, so the next probe needs a new process."""
     torch = sys.modules.get("torch")
     if torch and torch.cuda.is_initialized() and "out of memory" not in str(error):
         try:

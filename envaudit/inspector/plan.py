@@ -5,18 +5,20 @@ from __future__ import annotations
 import os
 import re
 import sys
-from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from typing import NamedTuple, Sequence
 
-from .libraries import LIBRARIES
+from ..common.libraries import LIBRARIES, USER
+from ..common.names import matches
+from .facts.files import list_folder
 
 CPU, ACCELERATORS = "cpu", "accelerators"
-FACTS, USER = "", "user"  # two jobs that audit no library
-# Precision is measured under the user's settings, so it runs before any other family makes them strict.
+FACTS = "facts"  # like USER, a job that probes no library
+# Precision is measured under the user's settings, before any other family makes them strict.
 FIRST_FAMILY = "torch_precision"
 _COMPILER_FAMILY = "torch_optimisers"  # its probes import torch's compiler, as torchvision does
 _ON_SCIPY = ("librosa", "sklearn", "scipy", "skimage")
+_MOST_LANES = 6
 
 
 class Request(NamedTuple):
@@ -27,39 +29,37 @@ class Request(NamedTuple):
     families: Sequence[str]  # the modules of `probes/`
     facts: bool
     repeats: int  # how often each probe runs again, to see whether it agrees with itself
+    passphrase: str  # part of the key that seals the values of the user's probes
 
     @property
     def slow_timeout(self) -> float:
-        """For imports and facts: a cold network disk can take minutes."""
+        """The seconds for an import or a fact. A cold network disk can take minutes."""
         return 5 * self.timeout
 
     def wants(self, probe: str) -> bool:
         return matches(probe, self.only)
 
     def may_want(self, prefix: str) -> bool:
-        heads = [re.split(r"[*?[]", glob)[0] for glob in self.only]
-        return not heads or any((prefix + ".").startswith(head) or head.startswith(prefix + ".") for head in heads)
+        """Return whether a probe whose id starts with these dotted words could be wanted."""
+        prefix += "."
+        for glob in self.only:
+            fixed_start = re.split(r"[*?[]", glob)[0]
+            if prefix.startswith(fixed_start) or fixed_start.startswith(prefix):
+                return True
+        return not self.only
 
 
 class Job(NamedTuple):
-    """One process: import a library, run `(family, where)` stages, then fork a worker for each of `forks`."""
+    """One process. It imports a library, runs its stages, and then starts each of `forks`."""
 
     library: str
-    stages: Sequence[Sequence[str]] = ()
+    stages: Sequence[Sequence[str]] = ()  # each a family, and CPU or ACCELERATORS
     forks: Sequence[Job] = ()
     preload: Sequence[str] = ()  # modules that several of the forks will import
-    share: Sequence[int] = (0, 1)  # this process takes the first of every so many subjects
+    share: Sequence[int] = (0, 1)  # this process takes the first of every so many rows
     urgent: bool = False  # it starts a long chain of work, so the others give way
     tried: Sequence[str] = ()  # steps that an earlier process has dealt with
     fatal: Sequence[str] = ()  # those of them that killed it
-
-
-def matches(probe: str, globs: Sequence[str]) -> bool:
-    """No globs match everything, and the start of an id matches all under it."""
-    if not globs or probe in globs:
-        return True
-    patterns = (glob for glob in globs if "*" in glob or "?" in glob or "[" in glob)
-    return any(probe.startswith(glob + ".") for glob in globs) or any(fnmatchcase(probe, glob) for glob in patterns)
 
 
 def step_key(path: Sequence[str]) -> str:
@@ -67,42 +67,69 @@ def step_key(path: Sequence[str]) -> str:
 
 
 def plan(request: Request, can_fork: bool) -> list[Job]:
+    """Return the jobs that the first process starts, the slowest first."""
     if request.depth == "facts":
         return [Job(FACTS)]
-    jobs = {
-        key: Job(
-            key, [(family, CPU) for family in request.families if family.split("_")[0] == key], urgent=library.slow
-        )
-        for key, library in LIBRARIES.items()
-        if request.may_want(key) and (request.depth == "deep" or not library.deep_only) and _is_installed(key)
-    }
-    torch = [_torch_job(jobs.pop("torch"), jobs.pop("torchvision", None), request, can_fork)] if "torch" in jobs else []
-    data = _sharing_imports(jobs) if can_fork and _is_installed("numpy") else []
-    user = [Job(USER)] if request.user_probes else []
-    facts = [Job(FACTS)] if request.facts else []
-    everything = [*torch, *data, *facts, *user, *jobs.values()]
-    return everything if can_fork else [part for job in everything for part in (job._replace(forks=()), *job.forks)]
+    by_library = _library_jobs(request)
+    jobs = []
+    if "torch" in by_library:
+        torch, torchvision = by_library.pop("torch"), by_library.pop("torchvision", None)
+        jobs.append(_torch_job(torch, torchvision, request, can_fork))
+    if can_fork and _is_installed("numpy"):
+        on_numpy = [by_library.pop(key) for key in list(by_library) if LIBRARIES[key].on_numpy]
+        if on_numpy:
+            jobs.append(_numpy_job(on_numpy))
+    if request.facts:
+        jobs.append(Job(FACTS))
+    if request.user_probes:
+        jobs.append(Job(USER))
+    jobs += by_library.values()
+    if can_fork:
+        return jobs
+    side_by_side = []
+    for job in jobs:
+        side_by_side += [job._replace(forks=()), *job.forks]
+    return side_by_side
 
 
-def _sharing_imports(jobs: dict[str, Job]) -> list[Job]:
-    """Takes the jobs that build on numpy or SciPy, and has them fork from a process that has imported it."""
-    forks = [jobs.pop(key) for key in list(jobs) if LIBRARIES[key].on_numpy]
+def lanes() -> int:
+    """Return how many processes can compute at once."""
+    if sys.platform == "linux":
+        return min(len(os.sched_getaffinity(0)), _MOST_LANES)
+    return min(os.cpu_count() or 1, _MOST_LANES)
+
+
+def _library_jobs(request: Request) -> dict[str, Job]:
+    """Return a job for each library that is wanted and installed."""
+    jobs = {}
+    for key, library in LIBRARIES.items():
+        is_deep_enough = request.depth == "deep" or not library.deep_only
+        if is_deep_enough and request.may_want(key) and _is_installed(key):
+            stages = [(family, CPU) for family in request.families if family.startswith(key + "_")]
+            jobs[key] = Job(key, stages, urgent=library.slow)
+    return jobs
+
+
+def _numpy_job(forks: list[Job]) -> Job:
+    """Return a job that imports numpy once for all those jobs, and SciPy once for those on it."""
     on_scipy = [job for job in forks if job.library in _ON_SCIPY]
     if len(on_scipy) > 1:
-        others = [job for job in forks if job not in on_scipy]
-        forks = [Job("scipy", forks=on_scipy, preload=["scipy.stats", "scipy.signal"], urgent=True), *others]
-    return [Job("numpy", forks=forks, urgent=True)] if forks else []
+        scipy = Job("scipy", forks=on_scipy, preload=["scipy.stats", "scipy.signal"], urgent=True)
+        forks = [scipy, *(job for job in forks if job not in on_scipy)]
+    return Job("numpy", forks=forks, urgent=True)
 
 
 def _torch_job(job: Job, torchvision: Job | None, request: Request, can_fork: bool) -> Job:
-    families = sorted((family for family, _ in job.stages), key=lambda family: family != FIRST_FAMILY)
+    """Return a job that imports torch once, and divides its probes among forks."""
+    families = [family for family, _ in job.stages]
+    families.sort(key=lambda family: family != FIRST_FAMILY)
     compiling = [torchvision] if torchvision else []
     if not can_fork:
         stages = [(family, where) for family in families for where in (CPU, ACCELERATORS)]
         return Job("torch", stages, compiling, urgent=True)
     if request.depth == "deep" and request.may_want("torch.optim"):
-        optimisers = Job("torch", [(_COMPILER_FAMILY, CPU)])
-        compiling = [Job("torch", forks=[*compiling, optimisers], preload=["torch._dynamo"], urgent=True)]
+        forks = [*compiling, Job("torch", [(_COMPILER_FAMILY, CPU)])]
+        compiling = [Job("torch", forks=forks, preload=["torch._dynamo"], urgent=True)]
     # One process takes all accelerators, because each CUDA context costs seconds and GPU memory.
     accelerators = Job("torch", [(family, ACCELERATORS) for family in families], urgent=True)
     on_cpu = [(family, CPU) for family in families if family != _COMPILER_FAMILY]
@@ -110,19 +137,18 @@ def _torch_job(job: Job, torchvision: Job | None, request: Request, can_fork: bo
     return Job("torch", forks=[*compiling, accelerators, *shares], urgent=True)
 
 
-def lanes() -> int:
-    return min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, 6)
-
-
 def _is_installed(key: str) -> bool:
-    """Metadata counts even without a module: a library that should import and does not is a result."""
+    """Metadata counts even without a module, since a library that fails to import is a result."""
     library = LIBRARIES[key]
     module = library.module.split(".")[0]
-    spec = None if module in sys.modules else find_spec(module)
-    if module in sys.modules or (spec and spec.origin):
+    if module in sys.modules:
+        return True
+    spec = find_spec(module)
+    if spec and spec.origin:
         return True
     prefixes = tuple(package.replace("-", "_") + "-" for package in library.packages)
-    folders = [entry for entry in sys.path if os.access(entry, os.R_OK) and os.path.isdir(entry)]
-    return any(
-        name.lower().startswith(prefixes) and name.endswith("-info") for entry in folders for name in os.listdir(entry)
-    )
+    for folder in sys.path:
+        for name in list_folder(folder):
+            if name.lower().startswith(prefixes) and name.endswith("-info"):
+                return True
+    return False

@@ -1,4 +1,4 @@
-"""Runs one job's steps in this process, announcing each so that the supervisor knows what to blame."""
+"""Runs one job's steps in this process, announcing each so the supervisor knows what to blame."""
 
 from __future__ import annotations
 
@@ -8,11 +8,24 @@ from functools import partial
 from importlib import import_module
 from typing import Any, Callable
 
+from ..common.libraries import LIBRARIES, USER
+from ..common.names import user_probe_id
+from ..common.privacy import place
 from .facts.distributions import third_party_modules
-from .libraries import LIBRARIES
-from .plan import ACCELERATORS, CPU, FACTS, FIRST_FAMILY, USER, Job, Request, step_key
-from .privacy import describe, place
+from .observations import failure, result_path
+from .plan import ACCELERATORS, CPU, FACTS, FIRST_FAMILY, Job, Request, step_key
 from .wire import DATA, STARTED, Channel
+
+Work = Callable[
+    [], "dict[str, Any]"
+]  # returns the rest of an observation's fields, if it makes one
+
+# Workers share the cores, and OpenMP's default of spinning would starve them.
+_POLITE_THREADS = {
+    "OMP_WAIT_POLICY": "passive",
+    "KMP_BLOCKTIME": "0",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+}
 
 
 class Steps:
@@ -32,37 +45,27 @@ class Steps:
             self.run_user_probes()
         elif self.import_library():
             for module in self.job.preload:
-                self.shortcut(module, partial(import_module, module))
+                self.preload(module)
             for family, where in self.job.stages:
-                for device in self.find_accelerators() if where == ACCELERATORS else [where]:
+                devices = self.find_accelerators() if where == ACCELERATORS else [where]
+                for device in devices:
                     self.run_family(family, device)
             if self.job.stages:
                 self.record_loaded()
-        return [job._replace(tried=list(self.tried), fatal=list(self.fatal)) for job in self.job.forks]
+        tried, fatal = list(self.tried), list(self.fatal)
+        return [job._replace(tried=tried, fatal=fatal) for job in self.job.forks]
 
-    def step(self, path: list[str], header: dict[str, str], seconds: float, work: Callable[[], dict[str, Any]]) -> Any:
+    def step(self, path: list[str], known: dict[str, str], seconds: float, work: Work) -> None:
+        """Do some work unless an earlier process has tried it, and store what it observes.
+
+        `known` has the fields of the observation that hold even if the process dies.
+        """
         if step_key(path) in self.tried:
-            return None
+            return
         self.tried.add(step_key(path))
-        self.channel.send(STARTED, path, header, seconds)
-        result = work()
-        self.channel.send(DATA, path, {**header, **result} if result else None)
-        return result
-
-    def fact(self, name: str, gather: Callable[[], object]) -> None:
-        """A fact leaves a result behind only when it could not be gathered."""
-
-        def work() -> dict[str, Any]:
-            try:
-                value = gather()
-            except Exception as error:
-                return {"status": "crashed", "reason": describe(error)}
-            self.channel.send(DATA, [name], value)
-            return {}
-
-        self.step(
-            ["results", "cpu", f"facts.{name}"], {"call": f"reading the {name} facts"}, self.request.slow_timeout, work
-        )
+        self.channel.send(STARTED, path, known, seconds)
+        found = work()
+        self.channel.send(DATA, path, {**known, **found} if found else None)
 
     def gather_facts(self) -> None:
         from .facts import GATHERERS
@@ -71,46 +74,60 @@ class Steps:
             if name != "files" or self.request.depth == "deep":
                 self.fact(name, getattr(import_module(f".facts.{module}", __package__), name))
 
-    def import_library(self) -> bool:
-        from .haste import finish_torch_import, import_torch_quickly, share_the_cores
+    def fact(self, name: str, gather: Callable[[], object]) -> bool:
+        """Store a field of the fingerprint. Return False if that killed an earlier process."""
+        path = result_path(f"facts.{name}")
+        known = {"call": f"reading the {name} facts", "library": FACTS, "kind": "facts"}
 
+        def work() -> dict[str, Any]:
+            try:
+                value = gather()
+            except Exception as error:
+                return failure("crashed", error)
+            self.channel.send(DATA, [name], value)
+            return {}
+
+        self.step(path, known, self.request.slow_timeout, work)
+        return step_key(path) not in self.fatal
+
+    def import_library(self) -> bool:
+        """Import the job's library just as a program would, and return whether that worked."""
         key, module = self.job.library, LIBRARIES[self.job.library].module
-        path = ["results", "cpu", f"{key}.import"]
-        share_the_cores(self.job.urgent)
-        if key == "torchvision":
-            self.shortcut("torchvision", finish_torch_import)
-        elif key == "torch" and "torch" not in sys.modules:
-            self.shortcut("torch", lambda: import_torch_quickly(defer_meta_kernels=self.request.depth != "deep"))
+        path = result_path(f"{key}.import")
+        known = {"call": f"import {module}", "library": key, "kind": "import"}
+        _share_the_cores(self.job.urgent)
 
         def work() -> dict[str, Any]:
             try:
                 import_module(module)
             except BaseException as error:
                 self.fatal.add(step_key(path))
-                return {"status": "crashed", "reason": describe(error)}
+                return failure("crashed", error)
             return {"status": "ok"}
 
-        self.step(path, {"call": f"import {module}"}, self.request.slow_timeout, work)
+        self.step(path, known, self.request.slow_timeout, work)
+        # A process that takes over from a dead one skips the step, and still needs the module.
         return step_key(path) not in self.fatal and work()["status"] == "ok"
 
-    def shortcut(self, name: str, work: Callable[[], object]) -> None:
-        """Work that only saves time. Its failure is no result: the process ends, and the next does without."""
+    def preload(self, module: str) -> None:
+        """Import a module for the forks to share. If that fails, each imports it for itself."""
 
-        def attempt() -> dict[str, Any]:
-            work()
+        def work() -> dict[str, Any]:
+            import_module(module)
             return {}
 
-        self.step(["shortcuts", name], {}, self.request.slow_timeout, attempt)
+        self.step(["preloads", module], {}, self.request.slow_timeout, work)
 
     def find_accelerators(self) -> list[str]:
         from .facts import torch_loaded
 
         if self.accelerators is None:
-            self.fact("torch_loaded", torch_loaded.torch_loaded)
-            self.accelerators = [] if "results cpu facts.torch_loaded" in self.fatal else torch_loaded.accelerators()
+            is_safe = self.fact("torch_loaded", torch_loaded.torch_loaded)
+            self.accelerators = torch_loaded.accelerators() if is_safe else []
         return self.accelerators
 
     def record_loaded(self) -> None:
+        """Store where the library came from, and what it has loaded."""
         from .facts.native import loaded_libraries
 
         if self.job.library == "torch" and self.accelerators is None:
@@ -126,42 +143,44 @@ class Steps:
         self.channel.send(DATA, ["libraries", self.job.library], loaded)
 
     def run_family(self, family: str, device: str) -> None:
+        """Run this process's share of one module's probes on one device."""
         from . import measure
-        from .haste import finish_torch_import, may_lack_an_import
-        from .probe import Probe, Setup, Target
+        from .probe import Setup, Target
 
+        library, repeats = self.job.library, self.request.repeats
         module = import_module(f".probes.{family}", __package__)
         setup = Setup(module.SETUP)
-        if self.job.library == "torch" and family != FIRST_FAMILY:
+        if library == "torch" and family != FIRST_FAMILY:
             from .probes.precision import use_strict_settings
 
             use_strict_settings(threaded=getattr(module, "THREADED", False))
-
-        # torch's tables already ask for a second run of most rows.
-        repeats = 0 if self.job.library == "torch" and not self.request.only else self.request.repeats
-
-        def run(probe: Probe) -> dict[str, Any]:
-            if device != CPU:
-                finish_torch_import()
-            result = measure.run(probe, setup, repeats)
-            return (
-                measure.run(probe, setup, repeats) if may_lack_an_import(result) and finish_torch_import() else result
-            )
-
+        if library == "torch" and not self.request.only:
+            repeats = 0  # its tables already ask for a second run of most rows
         peers = [other for other in self.accelerators or () if device not in (other, CPU)]
+
         lane, lanes = self.job.share
-        subjects: dict[str, int] = {}  # a subject's variants stay together, because they share inputs and references
+        turns: dict[str, int] = {}
         for probe in module.probes(Target(device, self.request.depth == "deep", peers)):
-            turn = subjects.setdefault(".".join(probe.id.split(".")[:3]), len(subjects))
-            if turn % lanes == lane and self.request.wants(probe.id):
-                path = ["results", device, probe.id]
-                self.step(path, probe.header(), self.request.timeout, partial(run, probe))
+            turn = turns.setdefault(probe.row or probe.id, len(turns))
+            if turn % lanes != lane or not self.request.wants(probe.id):
+                continue
+            known = {"library": library, **probe.fields()}
+            work = partial(measure.run, probe, setup, repeats)
+            self.step(result_path(probe.id, device), known, self.request.timeout, work)
 
     def run_user_probes(self) -> None:
         from . import measure
 
-        sys.path.append(os.getcwd())  # last, so that the project's own modules are found but shadow nothing
+        sys.path.append(os.getcwd())  # last, so that the project's modules shadow nothing
         for name in self.request.user_probes:
-            path, header = ["results", "cpu", f"user.{name}"], {"call": f"{name}()", "kind": "user"}
-            self.step(path, header, self.request.slow_timeout, partial(measure.run_user_probe, name))
+            known = {"call": f"{name}()", "library": USER, "kind": "user"}
+            work = partial(measure.run_user_probe, name, self.request.passphrase)
+            self.step(result_path(user_probe_id(name)), known, self.request.slow_timeout, work)
         self.channel.send(DATA, ["libraries", USER], {"imports": third_party_modules()})
+
+
+def _share_the_cores(is_urgent: bool) -> None:
+    for name, value in _POLITE_THREADS.items():
+        os.environ.setdefault(name, value)
+    if not is_urgent and sys.platform != "win32":
+        os.nice(6)

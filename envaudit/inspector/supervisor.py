@@ -1,4 +1,4 @@
-"""Runs jobs in worker processes. A worker that dies or hangs is blamed on its current step, and restarted after it."""
+"""Runs jobs in worker processes. One that dies or hangs starts again after the step to blame."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import time
 from queue import Empty, SimpleQueue
 from typing import Any, Callable
 
+from ..common.privacy import scrub
 from .child import Child, describe_exit
+from .observations import result_path
 from .plan import Job, step_key
-from .privacy import scrub
 from .wire import DATA, DONE, HEARTBEAT, MARK_LENGTH, STARTED, Channel
 
 
@@ -29,23 +30,28 @@ class Worker:
             self.started += [line for line in events if line.startswith(STARTED)]
             self.in_step = events[-1].startswith(STARTED)
             self.done = events[-1].startswith(DONE)
-            self.deadline = time.monotonic() + (_step(events[-1])[2] if self.in_step else self.patience)
+            seconds = self.patience
+            if self.in_step:
+                _, _, seconds = _step(events[-1])
+            self.deadline = time.monotonic() + seconds
         return [line for line in events if line.startswith(DATA)]
 
-    def blame(self, channel: Channel, status: str, reason: str) -> Job | None:
-        """Record the failure, and return what is left of the job."""
-        failure = {"status": status, "reason": reason}
+    def blame(self, channel: Channel, failure: dict[str, str]) -> Job | None:
+        """Store the failure as an observation, and return what is left of the job."""
         if not self.in_step:
-            path = ["results", "cpu", f"{self.job.library or 'facts'}.worker"]
-            channel.send(DATA, path, {"call": "a worker process, between probes", **failure})
+            library = self.job.library
+            call = "a worker process, between probes"
+            known = {"call": call, "library": library, "kind": "worker"}
+            channel.send(DATA, result_path(f"{library}.worker"), {**known, **failure})
             return None
-        path, header, _ = _step(self.started[-1])
-        channel.send(DATA, path, {**header, **failure})
-        tried = [step_key(_step(line)[0]) for line in self.started]
-        return self.job._replace(tried=[*self.job.tried, *tried], fatal=[*self.job.fatal, step_key(path)])
+        path, known, _ = _step(self.started[-1])
+        channel.send(DATA, path, {**known, **failure})
+        tried = [*self.job.tried, *(step_key(_step(line)[0]) for line in self.started)]
+        return self.job._replace(tried=tried, fatal=[*self.job.fatal, step_key(path)])
 
 
 def _step(line: bytes) -> Any:
+    """Return the path, the known fields and the seconds of a STARTED line."""
     return json.loads(line[MARK_LENGTH:])
 
 
@@ -57,7 +63,7 @@ def supervise(
     lanes: int,
     patience: float,
 ) -> None:
-    """Run `jobs`, `lanes` at a time. `running` is the caller's, so that it can stop them if it must leave."""
+    """Run `jobs`, `lanes` at a time. The caller owns `running`, to stop them if it must leave."""
     inbox: SimpleQueue[tuple[Child, list[bytes] | None]] = SimpleQueue()
     waiting = list(jobs)
 
@@ -66,11 +72,13 @@ def supervise(
         if worker.done:
             return
         if hung:
-            rest = worker.blame(channel, "hung", "gave no answer in time")
+            failure = {"status": "hung", "reason": "gave no answer in time"}
         else:
-            reason = ": ".join(filter(None, [describe_exit(status), scrub(child.last_words())]))
-            rest = worker.blame(channel, "crashed", reason)
-        waiting.extend([rest] if rest else [])
+            failure = {"status": "crashed", "error": describe_exit(status)}
+            failure["reason"] = scrub(child.last_words())
+        rest = worker.blame(channel, failure)
+        if rest:
+            waiting.append(rest)
 
     while waiting or running:
         while waiting and len(running) < lanes:

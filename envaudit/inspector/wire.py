@@ -1,7 +1,8 @@
 """What passes between a parent and an inspector process.
 
-In, on stdin: the loader's source, then one JSON line with all sources and what to run. stdin then stays open, and the
-child exits when it closes. Out, on a private copy of stdout, one marked line per event:
+In, on stdin: the loader's source, then one JSON line with all sources and what to run. stdin then
+stays open, and the child exits when it closes. Out, on a private copy of stdout, a marked line for
+each event:
 
     STARTED [path, header, seconds]   a step begins, and may take this long
     DATA    [path, value]             store the value at this path of the fingerprint
@@ -15,14 +16,16 @@ import os
 
 BOOTSTRAP = "import os;stream=os.fdopen(os.dup(0),'rb');exec(eval(stream.readline()))"
 STARTED, DATA, DONE = b"@envaudit:S", b"@envaudit:D", b"@envaudit:E"
-HEARTBEAT = 2.0  # seconds between blank lines, by which a host tells a slow probe from a lost machine
+# Seconds between blank lines, by which a host tells a slow probe from a lost machine.
+HEARTBEAT = 2.0
 MARK_LENGTH = len(DATA)
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
 def payload(sources: dict[str, str], entry: str, *arguments: object) -> bytes:
+    """Return what an inspector reads to call `main(sources, *arguments)` in the module `entry`."""
     message = json.dumps({"sources": sources, "entry": entry, "arguments": arguments})
-    return f"{sources['_envaudit/loader.py']!a}\n{message}\n".encode()
+    return f"{sources['_envaudit/inspector/loader.py']!a}\n{message}\n".encode()
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -31,7 +34,7 @@ def write_all(descriptor: int, data: bytes) -> None:
 
 
 class Channel:
-    """Takes stdout for events and points descriptor 1 at stderr, so that nothing a library prints can corrupt them."""
+    """Takes stdout for events. Whatever a library prints then goes to stderr, and corrupts none."""
 
     def __init__(self) -> None:
         self.descriptor = os.dup(1)

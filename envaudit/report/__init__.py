@@ -11,7 +11,13 @@ FORMATS = ("text", "json", "markdown", "junit", "html")
 
 
 def render(report: "Report", format: str, verbose: bool = False, terminal: bool = False) -> str:
+    """Return a report in one of FORMATS, or as "github" annotations."""
     view = import_module(f".{format}", __name__)
-    text: str = view.render(report, verbose, terminal) if format == "text" else view.render(report, verbose)
-    # A CI runner obeys a line that starts with `::`, and wrapping can bring a stranger's text there.
-    return text if format == "github" else re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text)
+    if format == "text":
+        text: str = view.render(report, verbose, terminal)
+    else:
+        text = view.render(report, verbose)
+    if format == "github":
+        return text
+    # A CI runner obeys a line that starts with `::`, and wrapping can put a stranger's text there.
+    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text)

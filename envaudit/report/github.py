@@ -1,4 +1,4 @@
-"""Annotations for GitHub Actions: one for each cause, since a step may have only ten of each severity."""
+"""Annotations for GitHub Actions: one for each cause, as a step may have only ten of a kind."""
 
 from ..findings import Report
 from .outline import outline
@@ -6,10 +6,14 @@ from .outline import outline
 
 def render(report: Report, verbose: bool) -> str:
     folded = outline(report, verbose=False)
-    lines = [_command("error", "unverified", folded.headline)] if report.verdict == "unverified" else []
-    for section in (section for section in folded.sections if section.severity != "note"):
-        details = (": ".join(filter(None, pair)) for pair in (*section.rows, *section.remarks))
-        lines.append(_command(section.severity, section.title, "\n".join([section.title, *details])))
+    lines = []
+    if report.verdict == "unverified":
+        lines.append(_command("error", "unverified", folded.headline))
+    for section in folded.sections:
+        if section.severity != "note":
+            details = [": ".join(filter(None, pair)) for pair in (*section.rows, *section.remarks)]
+            message = "\n".join([section.title, *details])
+            lines.append(_command(section.severity, section.title, message))
     return "".join(lines)
 
 

@@ -1,3 +1,5 @@
+"""The report for programs. docs/formats.md describes it."""
+
 import json
 
 import msgspec
@@ -6,9 +8,18 @@ from msgspec.structs import replace
 from ..findings import Report
 
 SCHEMA = 1
+_INTERNAL_FIELDS = ("circumstances", "asked_by_policy", "facts", "dtype")
 
 
 def render(report: Report, verbose: bool) -> str:
     document = {"schema": SCHEMA, **msgspec.to_builtins(replace(report, evidence=()))}
-    document = {key: value for key, value in document.items() if key != "evidence" and (value or key != "groups")}
-    return json.dumps(document, indent=2).replace("##[", "#\\u0023[") + "\n"  # which a CI runner would obey
+    del document["evidence"]
+    if not report.groups:
+        del document["groups"]
+    findings = []
+    for finding, fields in zip(report.findings, document["findings"], strict=True):
+        for name in _INTERNAL_FIELDS:
+            del fields[name]
+        findings.append({"code": finding.code, "severity": finding.severity, **fields})
+    text = json.dumps(document | {"findings": findings}, indent=2)
+    return text.replace("##[", "#\\u0023[") + "\n"  # which a CI runner would obey

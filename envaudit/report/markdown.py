@@ -1,5 +1,6 @@
 """The report for a pull request, an issue or a job summary."""
 
+import html
 import re
 
 from ..findings import Report
@@ -12,17 +13,17 @@ def render(report: Report, verbose: bool) -> str:
     for section in folded.sections:
         blocks.append(f"### {section.severity}: {_escaped(section.title)}")
         if section.rows:
-            rows = (f"| {_escaped(label)} | {_escaped(message)} |" for label, message in section.rows)
+            rows = [f"| {_escaped(where)} | {_escaped(what)} |" for where, what in section.rows]
             blocks.append("\n".join(["| Where | What |", "|---|---|", *rows]))
-        blocks.append(
-            "\n".join(
-                f"- {f'**{_escaped(label)}:** ' if label else ''}{_escaped(remark)}"
-                for label, remark in section.remarks
-            )
-        )
+        remarks = []
+        for label, remark in section.remarks:
+            introduction = f"**{_escaped(label)}:** " if label else ""
+            remarks.append(f"- {introduction}{_escaped(remark)}")
+        blocks.append("\n".join(remarks))
     return "\n\n".join(filter(None, [*blocks, _escaped(folded.tally)])) + "\n"
 
 
 def _escaped(text: str) -> str:
-    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@&#8203;")
+    """Return text that makes no markup, and mentions nobody."""
+    text = html.escape(text, quote=False).replace("@", "@&#8203;")
     return re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", text)

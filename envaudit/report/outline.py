@@ -1,14 +1,17 @@
-"""Folds a report for people: a headline, a section for each cause, and a tally. The views only dress it."""
+"""Folds a report for people: a headline, a section for each cause, and a tally."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..findings import SEVERITIES, Finding, Report, Severity, listing
+from ..findings import Finding, Report, listing
+from ..severity import SEVERITIES, Severity
+from ..values.dtypes import is_16_bit_float
 from .printable import printable
 from .tally import is_tallied, tally
 
-_ROWS = (4, 2)  # for the first section, and for each later one
+_ROWS_OF_THE_FIRST_SECTION, _ROWS_OF_A_LATER_SECTION = 4, 2
 _MOST_GROUPS = 12
+_LONGEST_CALL = 110
 _HEADLINES = {
     "identical": "{} are identical in all that was measured",
     "compatible": "{} compute alike",
@@ -19,12 +22,14 @@ _HEADLINES = {
     "unverified": "too little could be measured to judge {}",
 }
 
+Line = tuple[str, str]  # a label, which may be empty, and its text
+
 
 class Section(NamedTuple):
     severity: Severity
     title: str
-    rows: list[tuple[str, str]]
-    remarks: list[tuple[str, str]]
+    rows: list[Line]
+    remarks: list[Line]
 
 
 class Outline(NamedTuple):
@@ -35,124 +40,166 @@ class Outline(NamedTuple):
 
 
 def outline(report: Report, verbose: bool) -> Outline:
+    """Return what every view for people shows. Unless it is `verbose`, that fits a screen."""
     if report.findings and report.findings[0].code == "other-platform":
         return Outline(report.verdict, printable(report.findings[0].message), [], "")
-    groups: dict[tuple[str, ...], list[Finding]] = {}
-    # Where a side has no results, as a list has none, the changed packages are all that there is to show.
-    is_of_lists = len(report.sides) == 2 and not all(side.results for _, side in report.evidence)
+    is_comparison = len(report.sides) > 1
+    # Where a side has no results, as a list has none, only the changed packages can be shown.
+    is_of_lists = is_comparison and not all(side.results for _, side in report.evidence)
     shown = list(report.findings if verbose or is_of_lists else _worth_a_row(report.findings))
     if is_of_lists:
-        shown.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.code != "version"))
+        shown.sort(key=lambda each: (SEVERITIES.index(each.severity), each.code != "version"))
+    groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in shown:
-        groups.setdefault(_group_of(finding), []).append(finding)
-    sections = []
-    for index, group in enumerate(groups.values()):
-        shows_all = verbose or (is_of_lists and group[0].code in ("version", "build"))
-        sections.append(_section(group, None if shows_all else _ROWS[index > 0], len(report.sides) > 1))
-    headline = _odd_ones(report) or _HEADLINES[report.verdict].format(" and ".join(report.sides))
+        groups.setdefault(_section_key(finding), []).append(finding)
+
+    sections: list[Section] = []
+    for group in groups.values():
+        most_rows = _ROWS_OF_A_LATER_SECTION if sections else _ROWS_OF_THE_FIRST_SECTION
+        if verbose or (is_of_lists and group[0].code in ("version", "build")):
+            most_rows = len(group)
+        may_bisect = is_comparison and not sections
+        sections.append(_section(group, most_rows, is_comparison, may_bisect))
     if len(report.groups) > 1:
-        sections.append(_groups(report))
-    return Outline(report.verdict, printable(headline), sections, printable(tally(report, verbose or is_of_lists)))
+        sections.append(_groups_of_machines(report))
+    headline = _odd_ones(report) or _HEADLINES[report.verdict].format(" and ".join(report.sides))
+    last_line = tally(report, verbose or is_of_lists)
+    return Outline(report.verdict, printable(headline), sections, printable(last_line))
 
 
 def _worth_a_row(findings: Sequence[Finding]) -> Iterator[Finding]:
     drifted = {(finding.device, finding.subject) for finding in findings if finding.code == "drift"}
     for finding in findings:
-        # A drift finding already says which side is wrong.
-        is_repeated = finding.code == "wrong-result" and (finding.device, finding.subject) in drifted
-        if not is_repeated and not is_tallied(finding):
+        if finding.code == "wrong-result" and (finding.device, finding.subject) in drifted:
+            continue  # the finding of drift already says which side is wrong
+        if not is_tallied(finding):
             yield finding
 
 
 def _odd_ones(report: Report) -> str:
-    faulted = {finding.machines[0] for finding in report.findings if finding.machines and finding.severity == "error"}
-    odd = [group for group in report.groups[1:] if group.members[0] in faulted]
-    if report.verdict != "drift" or not odd or any(finding.code == "no-majority" for finding in report.findings):
+    """Return a fleet's headline if a few machines differ from most, and else ""."""
+    if report.verdict != "drift" or any(each.code == "no-majority" for each in report.findings):
         return ""
+    errors = [finding for finding in report.findings if finding.severity == "error"]
+    faulted = {finding.machines[0] for finding in errors if finding.machines}
+    odd = [group for group in report.groups[1:] if group.members[0] in faulted]
     names = [name for group in odd for name in group.members]
-    verb, they = ("differs", "it has") if len(names) == 1 else ("differ", "they have")
-    shared = f"; only {they} {odd[0].shares[0]}" if len(odd) == 1 and odd[0].shares else ""
-    return f"{listing(names)} {verb} from the other {report.counts['machines'] - len(names)}{shared}"
+    if not names:
+        return ""
+    differ, they_have = ("differs", "it has") if len(names) == 1 else ("differ", "they have")
+    headline = f"{listing(names)} {differ} from the other {report.counts['machines'] - len(names)}"
+    if len(odd) == 1 and odd[0].shares:
+        headline += f"; only {they_have} {odd[0].shares[0]}"
+    return headline
 
 
-def _groups(report: Report) -> Section:
-    rows = []
-    for index, group in enumerate(report.groups[:_MOST_GROUPS]):
-        otherwise = "nothing recorded sets it apart" if index else "the largest"
+def _groups_of_machines(report: Report) -> Section:
+    rows: list[Line] = []
+    for group in report.groups[:_MOST_GROUPS]:
+        otherwise = "nothing recorded sets it apart" if rows else "the largest"
         rows.append((listing(group.members), group.verdict or ", ".join(group.shares) or otherwise))
-    rest = [("", f"{len(report.groups) - _MOST_GROUPS} more in the JSON")] if len(report.groups) > _MOST_GROUPS else []
-    return Section("note", f"{len(report.groups)} groups of machines", _printable_pairs(rows), rest)
+    remarks = []
+    if len(report.groups) > len(rows):
+        remarks.append(("", f"{len(report.groups) - len(rows)} more in the JSON"))
+    return Section("note", f"{len(report.groups)} groups of machines", _printable(rows), remarks)
 
 
-def _group_of(finding: Finding) -> tuple[str, ...]:
+def _section_key(finding: Finding) -> tuple[str, ...]:
+    """Findings with the same key share a section."""
     if finding.step is not None or finding.code in ("culprit", "inconclusive"):
         return finding.severity, finding.code, finding.subject, finding.message
-    machine = finding.machines[0] if finding.machines and finding.machines != (finding.subject,) else ""
-    return finding.severity, machine, finding.cause, "" if finding.suspects else finding.code
+    machines = _machines_of(finding)
+    if finding.suspects:
+        return finding.severity, machines, finding.cause
+    if finding.code == "not-measured":  # for various reasons, each with its own next step
+        return finding.severity, machines, finding.code, finding.fix
+    return finding.severity, machines, finding.code, ""
 
 
-def _section(group: list[Finding], most: int | None, is_comparison: bool) -> Section:
+def _machines_of(finding: Finding) -> str:
+    """Return the machines that a finding is about, unless its subject already says so."""
+    return "" if finding.machines == (finding.subject,) else listing(finding.machines)
+
+
+def _section(
+    group: list[Finding], most_rows: int, is_comparison: bool, may_bisect: bool
+) -> Section:
     first = group[0]
+    rows: list[Line] = []
+    remarks: list[Line] = []
     if len(group) == 1 and not first.call:
-        title, rows, shown = f"{first.subject}: {first.message}", [], group
+        title = f"{first.subject}: {first.message}"
     else:
-        shown = _varied(group, most) if most else group
-        title, rows = _title(group), [(_label(finding), finding.message) for finding in shown]
-    remarks = [("", f"{len(group) - len(shown)} more with -v")] if len(group) > len(shown) else []
-    remarks += _remarks(first, is_comparison, is_first=most == _ROWS[0])
-    if first.machines and first.machines != (first.subject,):
-        title = f"on {listing(first.machines)}, {title}"
-    return Section(first.severity, printable(title), _printable_pairs(rows), _printable_pairs(remarks))
+        title = _title(group)
+        rows = [(_label(finding), finding.message) for finding in _varied(group, most_rows)]
+        if len(rows) < len(group):
+            remarks.append(("", f"{len(group) - len(rows)} more with -v"))
+    if machines := _machines_of(first):
+        title = f"on {machines}, {title}"
+    remarks += _explanation(first, is_comparison)
+    if may_bisect and first.suspects and first.suspects[0].is_release:
+        remarks.append(("prove it", "envaudit bisect GOOD BAD, in the bad environment"))
+    return Section(first.severity, printable(title), _printable(rows), _printable(remarks))
 
 
 def _title(group: list[Finding]) -> str:
-    first, count = group[0], len({(finding.device, finding.subject) for finding in group})
-    results = f"{count} result{'s' * (count > 1)}"
+    first = group[0]
     if first.step is not None:
-        return f"the recorded runs {'part' if first.severity != 'note' else 'differ by rounding'} at step {first.step}"
-    if first.suspects and first.suspects[0].is_guess:
-        return f"{first.code} in {results}, perhaps from {first.cause} {first.suspects[0].change}".strip()
+        verb = "differ by rounding" if first.code == "rounding" else "part"
+        return f"the recorded runs {verb} at step {first.step}"
+    count = len({(finding.device, finding.subject) for finding in group})
+    results = "1 result" if count == 1 else f"{count} results"
     if first.suspects:
-        return " ".join(filter(None, (first.cause, first.suspects[0].change, f"changes {results}")))
+        suspect = f"{first.cause} {first.suspects[0].change}".strip()
+        if first.suspects[0].is_guess:
+            return f"{first.code} in {results}, perhaps from {suspect}"
+        return f"{suspect} changes {results}"
     return f"{first.code} in {results}" if first.call else f"{first.code} ({len(group)})"
 
 
-def _remarks(first: Finding, is_comparison: bool, is_first: bool) -> Iterator[tuple[str, str]]:
-    if first.suspects:
-        others = ", ".join(suspect.name for suspect in first.suspects[1:])
-        suspect = first.suspects[0]
-        change = suspect.change if first.step is not None else ""  # a title gives it otherwise
-        label = f"{'a guess,' if suspect.is_guess else 'why'} {suspect.name} {change}".strip()
-        yield label, suspect.why + (f"; less likely: {others}" if others else "")
-    elif is_comparison and first.code == "drift":
-        yield "why", "unexplained: no recorded difference accounts for it; --deep also looks for edited files"
-    if first.known and first.code != "known-change":
-        yield "known", first.known
-    is_generic = first.suspects and not first.known and first.code in ("drift", "wrong-result", "crash")
-    steps = [
-        f"make {first.cause} the same on both sides" if is_generic and first.cause != "the machine" else "",
-        first.fix,
-    ]
-    if any(steps):
-        yield "next", ", or ".join(filter(None, steps))
-    if is_first and is_comparison and first.suspects and first.suspects[0].change[:1].isdigit():
-        yield "prove it", "envaudit bisect GOOD BAD, in the bad environment"
+def _explanation(finding: Finding, is_comparison: bool) -> Iterator[Line]:
+    """Yield why it may have happened, what is known of it, and what to do."""
+    if finding.suspects:
+        suspect, *others = finding.suspects
+        label = f"a guess, {suspect.name}" if suspect.is_guess else f"why {suspect.name}"
+        if finding.step is not None:  # whose title does not give the change
+            label = f"{label} {suspect.change}".strip()
+        less_likely = ", ".join(other.name for other in others)
+        yield label, f"{suspect.why}; less likely: {less_likely}" if others else suspect.why
+    elif is_comparison and finding.code == "drift":
+        why = "unexplained: no recorded difference accounts for it"
+        yield "why", f"{why}; --deep also looks for edited files"
+    if finding.known and finding.code != "known-change":
+        yield "known", finding.known
+
+    steps = [finding.fix] if finding.fix else []
+    has_no_remedy = not finding.known and finding.code in ("drift", "wrong-result", "crash")
+    if has_no_remedy and finding.cause not in ("", "the machine"):
+        steps.insert(0, f"make {finding.cause} the same on both sides")
+    if steps:
+        yield "next", ", or ".join(steps)
 
 
 def _varied(group: list[Finding], most: int) -> list[Finding]:
     """One change shows through many entry points, so prefer findings that say something new."""
-    novel: dict[str, Finding] = {}
+    if len(group) <= most:
+        return group
+    by_message: dict[str, Finding] = {}
     for finding in group:
-        novel.setdefault(finding.message, finding)
-    return list(novel.values())[:most] if len(group) > most else group
+        by_message.setdefault(finding.message, finding)
+    return list(by_message.values())[:most]
 
 
 def _label(finding: Finding) -> str:
-    dtype = finding.subject.rpartition(".")[2]
-    context = [word for word in (dtype if dtype.endswith("float16") else "", finding.device) if word not in ("", "cpu")]
-    call = finding.call if len(finding.call) <= 110 else finding.subject
-    return (call + (f" [{', '.join(context)}]" if context else "")) if call else finding.subject
+    """Return the call, with any dtype and device that are not the usual ones."""
+    if not finding.call:
+        return finding.subject
+    label = finding.call if len(finding.call) <= _LONGEST_CALL else finding.subject
+    context = [finding.dtype] if is_16_bit_float(finding.dtype) else []
+    if finding.device not in ("", "cpu"):
+        context.append(finding.device)
+    return f"{label} [{', '.join(context)}]" if context else label
 
 
-def _printable_pairs(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    return [(printable(label), printable(text)) for label, text in pairs]
+def _printable(lines: list[Line]) -> list[Line]:
+    return [(printable(label), printable(text)) for label, text in lines]

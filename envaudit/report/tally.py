@@ -2,34 +2,39 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
 
+from ..common.libraries import PROBED_PACKAGES
 from ..findings import Finding, Report, listing
-from ..inspector.libraries import AUDITED_PACKAGES
 
+# The kind of difference that each of these codes is listed under.
 _KINDS = {"version": "packages", "build": "packages", "setting": "settings", "platform": "platform"}
-_LONE_COUNTS = {"machines": "machines compared", "trials": "trials", "measured": "results measured"}
+# A report that has one of these counts shows no other.
+_SOLE_COUNTS = {"machines": "machines compared", "trials": "trials", "measured": "results measured"}
 _LATER_COUNTS = {
     "recorded": "recorded events agree",
     "drift": "drift",
+    "unmeasured": "not comparable",
     "unsupported": "not available",
     "unrepeatable": "not repeatable",
 }
 
 
 def is_tallied(finding: Finding) -> bool:
-    return finding.severity == "note" and (bool(finding.waived) or finding.code in ("rounding", *_KINDS))
+    """Return whether the last line stands in for a finding."""
+    is_routine = finding.code == "rounding" or finding.code in _KINDS
+    return finding.severity == "note" and (is_routine or bool(finding.waived))
 
 
 def tally(report: Report, verbose: bool) -> str:
-    for key, words in _LONE_COUNTS.items():
+    for key, words in _SOLE_COUNTS.items():
         if key in report.counts:
             return f"{report.counts[key]} {words}"
     if not any(report.counts.values()):
         return ""
     notes = list(filter(is_tallied, report.findings))
-    others = "" if verbose else _other_differences(notes, {finding.cause for finding in report.findings})
-    return ", ".join(_comparisons(report.counts, notes)) + (others and f". Also different (-v): {others}")
+    line = ", ".join(_comparisons(report.counts, notes))
+    others = _other_differences(notes, causes={finding.cause for finding in report.findings})
+    return f"{line}. Also different (-v): {others}" if others and not verbose else line
 
 
 def _comparisons(counts: dict[str, int], notes: list[Finding]) -> Iterator[str]:
@@ -37,13 +42,17 @@ def _comparisons(counts: dict[str, int], notes: list[Finding]) -> Iterator[str]:
     if counts.get("rounding"):
         gaps = [note.gap or 0.0 for note in notes if note.code == "rounding" and note.step is None]
         yield f"{counts['rounding']} differ by rounding (at most {max([1e-7, *gaps]):.0e})"
-    yield from (f"{counts[key]} {words}" for key, words in _LATER_COUNTS.items() if counts.get(key))
-    waived = Counter(note.waived for note in notes if note.waived)
-    yield from (f"{count} waived ({reason})" for reason, count in waived.items())
+    for key, words in _LATER_COUNTS.items():
+        if counts.get(key):
+            yield f"{counts[key]} {words}"
+    for reason, count in Counter(note.waived for note in notes if note.waived).items():
+        yield f"{count} waived ({reason})"
 
 
 def _other_differences(notes: list[Finding], causes: set[str]) -> str:
-    others = [note for note in notes if note.code in _KINDS and note.subject not in causes]
-    others.sort(key=lambda note: (_KINDS[note.code], note.subject not in AUDITED_PACKAGES, note.subject))
-    kinds = groupby(others, key=lambda note: _KINDS[note.code])
-    return "; ".join(listing([note.subject for note in group]) for _, group in kinds)
+    """Return the packages, the platform's parts and the settings that differ, and are no cause."""
+    subjects: dict[str, list[str]] = {}
+    for note in sorted(notes, key=lambda note: (note.subject not in PROBED_PACKAGES, note.subject)):
+        if note.code in _KINDS and note.subject not in causes:
+            subjects.setdefault(_KINDS[note.code], []).append(note.subject)
+    return "; ".join(listing(subjects[kind]) for kind in sorted(subjects))

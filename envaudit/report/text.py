@@ -24,12 +24,12 @@ _STYLES = {
 
 def render(report: Report, verbose: bool, terminal: bool) -> str:
     # rich would take COLUMNS=0, which containers set, at its word and print nothing.
-    console = Console(file=None if terminal else io.StringIO(), width=shutil.get_terminal_size(_PIPE_SIZE).columns)
+    width = shutil.get_terminal_size(_PIPE_SIZE).columns
+    console = Console(file=None if terminal else io.StringIO(), width=width)
     folded = outline(report, verbose)
+    headline = _labelled(folded.verdict, folded.headline, _STYLES.get(folded.verdict, "bold green"))
     with console.capture() as captured:
-        console.print(
-            _labelled(folded.verdict, folded.headline, _STYLES.get(folded.verdict, "bold green")), soft_wrap=True
-        )
+        console.print(headline, soft_wrap=True)
         for section in folded.sections:
             _print_section(console, section)
         if folded.tally:
@@ -48,7 +48,8 @@ def _print_section(console: Console, section: Section) -> None:
     if section.rows:
         console.print(Padding.indent(table, 2))
     for label, remark in section.remarks:
-        console.print(Padding.indent(_labelled(label, remark, "bold") if label else Text(remark, "dim"), 2))
+        line = _labelled(label, remark, "bold") if label else Text(remark, "dim")
+        console.print(Padding.indent(line, 2))
 
 
 def _labelled(label: str, text: str, style: str) -> Text:

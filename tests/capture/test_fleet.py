@@ -11,8 +11,29 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import COMMAND, EXAMPLES, ROOT, STAND_INS, envaudit, findings, read, report, suspects, write
-from tests.environments import BASE, CONDA_MKL, IMAGES, PIP_TORCH, TORCH, Environment, Unavailable, python_in, uv
+from tests.command import (
+    COMMAND,
+    EXAMPLES,
+    ROOT,
+    STAND_INS,
+    envaudit,
+    findings,
+    read,
+    report,
+    suspects,
+    write,
+)
+from tests.environments import (
+    BASE,
+    CONDA_MKL,
+    IMAGES,
+    PIP_TORCH,
+    TORCH,
+    Environment,
+    Unavailable,
+    python_in,
+    uv,
+)
 
 OLDER = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.27.0")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="starts Linux servers")
@@ -59,7 +80,10 @@ def test_three_that_round_differently_and_one_with_another_build(captured):
     report("diff", captured(mkl), "fleet/b.json", status=0)
     result = report("diff", folder, status=1)
     assert members(result) == [["a", "b", "d"], ["c"]]
-    assert (result["findings"][0]["machines"], suspects(result["findings"][0])[0]) == (["c"], "torch")
+    assert (result["findings"][0]["machines"], suspects(result["findings"][0])[0]) == (
+        ["c"],
+        "torch",
+    )
     assert envaudit("diff", folder).stdout.startswith(
         "drift: c differs from the other 3; only it has torch 2.4.1 conda build cpu_generic"
     )
@@ -73,12 +97,16 @@ def test_another_build_with_the_same_results_is_flagged_and_passes(captured):
         captured(CONDA_MKL, "--deep"),
         status=0,
     )
-    assert len(result["groups"]) == 1 and findings(result, code="build", subject="torch", severity="warning")
+    assert len(result["groups"]) == 1 and findings(
+        result, code="build", subject="torch", severity="warning"
+    )
 
 
 def test_with_no_majority_it_says_so(captured):
     result = report(
-        "diff", fleet(a=captured(IMAGES), b=captured(IMAGES), c=captured(OLDER), d=captured(OLDER)), status=1
+        "diff",
+        fleet(a=captured(IMAGES), b=captured(IMAGES), c=captured(OLDER), d=captured(OLDER)),
+        status=1,
     )
     assert findings(result, code="no-majority") and members(result) == [["a", "b"], ["c", "d"]]
 
@@ -90,18 +118,26 @@ def test_a_file_that_is_cut_or_without_results_never_agrees(captured):
     write("fleet/cut.json", captured(IMAGES).read_text()[:9000])
     fleet(facts=captured(IMAGES, "--facts-only"))
     result = report("diff", folder, status=3)
-    assert members(result) == [["a", "b", "c"]] and {finding["subject"] for finding in result["findings"]} == {
-        "cut",
-        "facts",
-    }
+    assert members(result) == [["a", "b", "c"]] and {
+        finding["subject"] for finding in result["findings"]
+    } == {"cut", "facts"}
 
 
 def test_gpu_models_are_groups_and_an_odd_gpu_is_pointed_out(captured):
-    server = captured(BASE, "--only", "torch.model.mlp", "--only", "torch.random.rand*", PYTHONPATH=STAND_INS / "cuda")
+    server = captured(
+        BASE,
+        "--only",
+        "torch.model.mlp",
+        "--only",
+        "torch.random.rand*",
+        PYTHONPATH=STAND_INS / "cuda",
+    )
     made_up = json.loads(server.read_text().replace("Stand-in GPU", "Another GPU"))
     for device in ("cuda:0", "cuda:1"):
         results = made_up["results"][device]
-        results["torch.random.rand.float32"]["values"] = results["torch.random.randn.float32"]["values"]
+        results["torch.random.rand.float32"]["values"] = results["torch.random.randn.float32"][
+            "values"
+        ]
     folder = fleet(a=server, b=server, c=server, other=write("other.json", made_up))
     assert members(report("diff", folder, status=0)) == [["a", "b", "c"], ["other"]]
     made_up = read(server)
@@ -123,7 +159,7 @@ def test_check_gates_a_whole_fleet(captured):
 
 @pytest.fixture
 def sshd(tmp_path):
-    """A server on loopback. Returns a function that adds a host to the client's configuration, with its own command."""
+    """A server on loopback. Gives a function that adds a host, with a command of its own."""
     program = shutil.which("sshd", path=os.environ.get("ENVAUDIT_TEST_SSHD_FOLDER", "/usr/sbin"))
     if not (program and shutil.which("ssh") and shutil.which("ssh-keygen")):
         raise Unavailable("OpenSSH's server and client are not installed")
@@ -131,12 +167,17 @@ def sshd(tmp_path):
         port = free.getsockname()[1]
 
     def key(name):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / f"{name}.key"], check=True)
+        subprocess.run(
+            ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / f"{name}.key"],
+            check=True,
+        )
         return (tmp_path / f"{name}.key.pub").read_text()
 
     def add_host(name, prefix="", host_port=port):
         with open(tmp_path / "authorized", "a") as authorized, open("ssh_config", "a") as config:
-            authorized.write(f'command="{prefix} sh -c \\"exec $SSH_ORIGINAL_COMMAND\\"" {key(name)}')
+            authorized.write(
+                f'command="{prefix} sh -c \\"exec $SSH_ORIGINAL_COMMAND\\"" {key(name)}'
+            )
             config.write(
                 f"Host {name}\n HostName 127.0.0.1\n Port {host_port}\n"
                 f" User {getpass.getuser()}\n IdentityFile {tmp_path / name}.key\n"
@@ -155,7 +196,14 @@ def sshd(tmp_path):
         "PidFile": "none",
     }
     with subprocess.Popen(
-        [program, "-D", "-e", "-f", os.devnull, *(f"-o{name}={value}" for name, value in options.items())],
+        [
+            program,
+            "-D",
+            "-e",
+            "-f",
+            os.devnull,
+            *(f"-o{name}={value}" for name, value in options.items()),
+        ],
         stderr=subprocess.PIPE,
     ) as server:
         first_words = server.stderr.readline()
@@ -181,7 +229,9 @@ def test_collecting_over_ssh(sshd, odd_packages, tmp_path):
         sshd(name, f"env PYTHONPATH={tmp_path / name}")
     sshd("gone", host_port=1)
     fleet(gone=write("stale.json", envaudit("snapshot", "--python", IMAGES.build()).stdout))
-    write("hosts.txt", "# the cluster\r\na slots=8\r\nb\r\n\r\nc\r\nodd\r\ndies\r\nhangs\r\ngone\r\n")
+    write(
+        "hosts.txt", "# the cluster\r\na slots=8\r\nb\r\n\r\nc\r\nodd\r\ndies\r\nhangs\r\ngone\r\n"
+    )
     done = envaudit(
         "collect",
         "fleet",
@@ -199,13 +249,22 @@ def test_collecting_over_ssh(sshd, odd_packages, tmp_path):
     )
     assert "measured 4 of 7" in done.stderr and Path("fleet/gone.earlier").exists()
     result = report("diff", "fleet", status=1)
-    assert members(result) == [["a", "b", "c"], ["odd"]] and suspects(result["findings"][0]) == ["imageio"]
-    assert {finding["subject"] for finding in findings(result, code="not-measured")} == {"dies", "hangs", "gone"}
+    assert members(result) == [["a", "b", "c"], ["odd"]] and suspects(result["findings"][0]) == [
+        "imageio"
+    ]
+    assert {finding["subject"] for finding in findings(result, code="not-measured")} == {
+        "dies",
+        "hangs",
+        "gone",
+    }
 
 
 @on_linux
 def test_a_machine_without_sshd_skips_that_test(tmp_path):
-    variables = os.environ | {"ENVAUDIT_TEST_SSHD_FOLDER": str(tmp_path), "ENVAUDIT_TEST_EVERYTHING": ""}
+    variables = os.environ | {
+        "ENVAUDIT_TEST_SSHD_FOLDER": str(tmp_path),
+        "ENVAUDIT_TEST_EVERYTHING": "",
+    }
     command = [sys.executable, "-m", "pytest", f"{__file__}::test_collecting_over_ssh"]
     done = subprocess.run(command, env=variables, capture_output=True, text=True)
     assert done.returncode == 0 and "1 skipped" in done.stdout, done.stdout
@@ -217,8 +276,19 @@ def test_a_host_never_becomes_an_option():
 
 @on_linux
 def test_collecting_from_a_ray_cluster(odd_packages, tmp_path):
-    isolated = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    if not shutil.which("unshare") or subprocess.run([*isolated, "true"], capture_output=True).returncode:
+    isolated = [
+        "unshare",
+        "--net",
+        "--map-root-user",
+        "sh",
+        "-c",
+        'ip link set lo up && exec "$@"',
+        "sh",
+    ]
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*isolated, "true"], capture_output=True).returncode
+    ):
         raise Unavailable("the cluster needs a network namespace of its own")
     python = python_in(Environment(f"{IMAGES.pip} ray==2.55.1 {BESIDE_ENVAUDIT}").build())
     done = subprocess.run(
@@ -230,9 +300,14 @@ def test_collecting_from_a_ray_cluster(odd_packages, tmp_path):
     )
     assert "measured 3 of 4" in done.stderr, done.stderr[-3000:]
     result = report("diff", "fleet", status=1)
-    assert list(map(len, members(result))) == [2, 1] and suspects(result["findings"][0]) == ["imageio"]
+    assert list(map(len, members(result))) == [2, 1] and suspects(result["findings"][0]) == [
+        "imageio"
+    ]
     assert len(findings(result, code="not-measured")) == 1
-    assert {read(path).get("settings", {}).get("CUDA_VISIBLE_DEVICES") for path in Path("fleet").iterdir()} == {None}
+    assert {
+        read(path).get("settings", {}).get("CUDA_VISIBLE_DEVICES")
+        for path in Path("fleet").iterdir()
+    } == {None}
 
 
 BESIDE_ENVAUDIT = "msgspec packaging psutil pyyaml rich"
@@ -243,7 +318,8 @@ torch.distributed.barrier()
 if os.environ.get("DIES"):
     time.sleep(1)
     os._exit(9)
-envaudit.check(distributed=True, python=os.environ["TARGET"], timeout=float(os.environ["TIMEOUT"])).enforce()
+target, timeout = os.environ["TARGET"], float(os.environ["TIMEOUT"])
+envaudit.check(distributed=True, python=target, timeout=timeout).enforce()
 torch.distributed.barrier()
 print("training")
 """
@@ -285,7 +361,10 @@ def torchrun(command, *nodes, per_node=1):
 @on_linux
 def test_a_distributed_job_starts_only_if_its_nodes_agree():
     write("job.py", JOB)
-    assert all("training" in output and not status for output, status in torchrun(["job.py"], {}, {}, per_node=2))
+    assert all(
+        "training" in output and not status
+        for output, status in torchrun(["job.py"], {}, {}, per_node=2)
+    )
     for output, status in torchrun(["job.py"], {}, {"TARGET": str(OLDER.build())}, {}):
         assert status and "training" not in output and "node1 (rank 1): imageio.imread" in output
 
@@ -300,7 +379,15 @@ def test_a_distributed_job_names_a_node_that_died(captured):
 
 @on_linux
 def test_under_torchrun_each_node_writes_its_own_file(odd_packages):
-    command = ["--no-python", COMMAND, "collect", "fleet", "--this-node", "--python", IMAGES.build()]
+    command = [
+        "--no-python",
+        COMMAND,
+        "collect",
+        "fleet",
+        "--this-node",
+        "--python",
+        IMAGES.build(),
+    ]
     torchrun(command, {}, {}, {"PYTHONPATH": str(odd_packages)}, per_node=2)
     (_, (odd,)) = members(report("diff", "fleet", status=1))
     assert odd.endswith("-node2")
@@ -323,10 +410,16 @@ def test_a_file_of_hosts_is_read_however_it_was_saved(saved):
 
 def test_a_title_in_a_file_of_hosts_is_refused():
     write("hosts.txt", "My hosts\na\n")
-    assert "'My hosts' is not a host" in envaudit("collect", "fleet", "--hosts-file", "hosts.txt", status=2).stderr
+    assert (
+        "'My hosts' is not a host"
+        in envaudit("collect", "fleet", "--hosts-file", "hosts.txt", status=2).stderr
+    )
 
 
 def test_machines_may_come_through_pipes():
     old, new = sorted(EXAMPLES.glob("imageio*"))
     line = f"{COMMAND} diff <(cat {old}) <(cat {new}) <(cat {new})"
-    assert "only it has imageio 2.19.5" in subprocess.run(["bash", "-c", line], capture_output=True, text=True).stdout
+    assert (
+        "only it has imageio 2.19.5"
+        in subprocess.run(["bash", "-c", line], capture_output=True, text=True).stdout
+    )

@@ -1,4 +1,4 @@
-"""Installed in each usual way, outside the checkout, it audits the environment that the user means."""
+"""Installed in each usual way, outside the checkout, it audits the environment that is meant."""
 
 import os
 import subprocess
@@ -21,7 +21,11 @@ def wheel(tmp_path_factory):
 
 
 def run(*command, status=0, **variables):
-    inherited = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")}
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")
+    }
     done = subprocess.run(
         list(map(str, command)),
         env=inherited | {name: str(value) for name, value in variables.items()},
@@ -37,7 +41,9 @@ def does_the_main_job(command, audited, **variables):
     for format in ("text", "html"):
         assert (
             "since imageio 2.28.0"
-            in run(command, "diff", *sorted(EXAMPLES.glob("imageio*")), "--format", format, status=1).stdout
+            in run(
+                command, "diff", *sorted(EXAMPLES.glob("imageio*")), "--format", format, status=1
+            ).stdout
         )
 
 
@@ -64,12 +70,20 @@ def test_as_a_tool_it_audits_the_python_on_the_path(wheel, tmp_path, tool):
         "PIPX_HOME": tmp_path / "tools",
         "PIPX_BIN_DIR": tmp_path / "bin",
     }
-    installer = [find_uv_bin(), "tool"] if tool == "uv" else [python_in(Environment("pipx").build()), "-m", "pipx"]
+    installer = (
+        [find_uv_bin(), "tool"]
+        if tool == "uv"
+        else [python_in(Environment("pipx").build()), "-m", "pipx"]
+    )
     run(*installer, "install", "--python", sys.executable, wheel, **homes)
-    does_the_main_job(tmp_path / "bin" / "envaudit", IMAGES.build(), PATH=f"{IMAGES.build() / 'bin'}:{os.defpath}")
+    does_the_main_job(
+        tmp_path / "bin" / "envaudit", IMAGES.build(), PATH=f"{IMAGES.build() / 'bin'}:{os.defpath}"
+    )
 
 
 def test_bash_completes_commands_and_options():
     script = envaudit("--completion", "bash", status=0).stdout
-    complete = 'COMP_WORDS=(envaudit snapshot --fa); COMP_CWORD=2; _shtab_envaudit; echo "${COMPREPLY[@]}"'
+    complete = (
+        'COMP_WORDS=(envaudit snapshot --fa); COMP_CWORD=2; _shtab_envaudit; echo "${COMPREPLY[@]}"'
+    )
     assert run("bash", "-c", f"{script}\n{complete}").stdout == "--facts-only\n"

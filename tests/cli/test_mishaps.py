@@ -15,7 +15,9 @@ from tests.command import COMMAND, EXAMPLES, envaudit, write
 from tests.environments import BARE, BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO
 from tests.processes import started, until
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, /dev/full and resource limits")
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux", reason="uses /proc, /dev/full and resource limits"
+)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -23,7 +25,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, /de
 def test_a_kill_at_any_moment_leaves_the_old_file_and_no_process(tmp_path, how, workers):
     write("out.json", "earlier")
     write("spins.py", "import re\ndef forever(): re.match('(a*)*b', 'a' * 99)")  # holds the GIL
-    process, family = started("snapshot", "--python", BASE.build(), "--probe", "spins:forever", "-o", "out.json")
+    process, family = started(
+        "snapshot", "--python", BASE.build(), "--probe", "spins:forever", "-o", "out.json"
+    )
     until(lambda: len(family()) >= workers)
     time.sleep(workers - 2)
     process.send_signal(how)
@@ -38,7 +42,9 @@ WAITS = "import time; open('waiting', 'w'); time.sleep(999)"
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_recorded_script_ends_with_envaudit(tmp_path, how):
     write("waits.py", WAITS)
-    process, family = started("record", "--python", BARE.build(), "-o", "out.json", "waits.py", TMPDIR=tmp_path)
+    process, family = started(
+        "record", "--python", BARE.build(), "-o", "out.json", "waits.py", TMPDIR=tmp_path
+    )
     until(Path("waiting").exists)
     process.send_signal(how)
     until(lambda: not family())
@@ -47,7 +53,17 @@ def test_a_recorded_script_ends_with_envaudit(tmp_path, how):
 
 def test_a_terminated_bisection_leaves_no_trial_and_no_overlay(captured, tmp_path):
     pair = captured(OLD_IMAGEIO), captured(NEW_IMAGEIO)
-    command = ["bisect", *pair, "--python", NEW_IMAGEIO.build(), "--yes", "--", "python", "-c", WAITS]
+    command = [
+        "bisect",
+        *pair,
+        "--python",
+        NEW_IMAGEIO.build(),
+        "--yes",
+        "--",
+        "python",
+        "-c",
+        WAITS,
+    ]
     process, family = started(*command, TMPDIR=tmp_path)
     until(Path("waiting").exists)
     assert list(tmp_path.glob("envaudit-*"))
@@ -58,7 +74,9 @@ def test_a_terminated_bisection_leaves_no_trial_and_no_overlay(captured, tmp_pat
 
 def test_an_interrupted_collection_waits_for_no_host_and_passes_none():
     write("waits.py", "import sys; open('waiting', 'w'); sys.stdin.read()")
-    process, family = started("collect", "fleet", "--hosts", "a,b", "--via", f"{sys.executable} waits.py")
+    process, family = started(
+        "collect", "fleet", "--hosts", "a,b", "--via", f"{sys.executable} waits.py"
+    )
     until(Path("waiting").exists)
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 130
@@ -72,7 +90,9 @@ def test_a_killed_restore_loses_no_environment(captured, tmp_path, how):
     envaudit("restore", "--lock", lock, "env", status=0)
     write("env/proof", "")
     write("conda.lock", lock.read_text().replace('"installer":"pip"', '"installer":"conda"'))
-    installer = write("bin/micromamba", f"#!{sys.executable}\n{WAITS.replace('999', '3')}; raise SystemExit(1)")
+    installer = write(
+        "bin/micromamba", f"#!{sys.executable}\n{WAITS.replace('999', '3')}; raise SystemExit(1)"
+    )
     installer.chmod(0o755)
     path = f"{tmp_path / 'bin'}:{os.defpath}"
     process, family = started("restore", "--lock", "conda.lock", "env", PATH=path)
@@ -88,12 +108,17 @@ def test_a_killed_restore_loses_no_environment(captured, tmp_path, how):
 def test_a_full_disk_keeps_the_old_lock(captured, tmp_path):
     import resource
 
-    old = write("envaudit.lock", captured(IMAGES, command="lock").read_text().replace('"2.31.1"', '"2.0"')).read_text()
+    old = write(
+        "envaudit.lock", captured(IMAGES, command="lock").read_text().replace('"2.31.1"', '"2.0"')
+    ).read_text()
     full = {
         "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)),
         "env": {"PYTHONDONTWRITEBYTECODE": "1"},
     }
-    assert "cannot write envaudit.lock" in envaudit("lock", "--python", IMAGES.build(), **full, status=2).stderr
+    assert (
+        "cannot write envaudit.lock"
+        in envaudit("lock", "--python", IMAGES.build(), **full, status=2).stderr
+    )
     assert [path.read_text() for path in tmp_path.iterdir()] == [old]
 
 
@@ -101,7 +126,10 @@ def test_output_to_a_full_device_or_a_closed_pipe():
     command = [COMMAND, "diff", *sorted(EXAMPLES.glob("imageio*")), "--format", "json"]
     with open("/dev/full", "w") as full:
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
-    assert (done.returncode, done.stderr) == (2, "envaudit: cannot write the output: No space left on device\n")
+    assert (done.returncode, done.stderr) == (
+        2,
+        "envaudit: cannot write the output: No space left on device\n",
+    )
     closed = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     closed.stdout.close()
     assert (closed.stderr.read(), closed.wait()) == (b"", 141)
@@ -135,7 +163,9 @@ def test_paths_that_are_no_valid_text(captured):
 
 @pytest.mark.parametrize("home", ["/nonexistent", "/proc", None])
 def test_a_missing_or_read_only_home_does_not_matter(captured, home):
-    envaudit("snapshot", "--python", IMAGES.build(), "-o", "homeless.json", env={"HOME": home}, status=0)
+    envaudit(
+        "snapshot", "--python", IMAGES.build(), "-o", "homeless.json", env={"HOME": home}, status=0
+    )
     assert api.diff(captured(IMAGES), "homeless.json").verdict == "identical"
 
 
@@ -144,6 +174,9 @@ def test_snapshots_under_load_into_one_file_are_whole_and_identical(captured):
     first = captured(BASE)
     for _ in range(int(os.environ.get("ENVAUDIT_TEST_SNAPSHOTS", 4)) // 4):
         names = ("shared.json", "shared.json", "third.json", "fourth.json")
-        running = [subprocess.Popen([COMMAND, "snapshot", "--python", BASE.build(), "-o", name]) for name in names]
+        running = [
+            subprocess.Popen([COMMAND, "snapshot", "--python", BASE.build(), "-o", name])
+            for name in names
+        ]
         assert [process.wait() for process in running] == [0] * 4
         assert {api.diff(first, name).verdict for name in names} == {"identical"}

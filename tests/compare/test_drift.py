@@ -22,7 +22,10 @@ HARMLESS = [
     {"ONEDNN_MAX_CPU_ISA": "SSE41"},
     {"MKL_CBWR": "COMPATIBLE"},
     {"OMP_NUM_THREADS": "1"},
-    {"OPENBLAS_CORETYPE": "Nehalem", "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR"},
+    {
+        "OPENBLAS_CORETYPE": "Nehalem",
+        "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR",
+    },
 ]
 
 
@@ -45,10 +48,21 @@ def test_major_upgrades_read_as_a_few_causes_with_the_worst_first(captured):
     )
     errors = findings(report("diff", captured(old), captured(new)), severity="error")
     causes = list(dict.fromkeys(suspects(error)[0] for error in errors))
-    assert (errors[0]["subject"], causes[0], sorted(causes)) == (ONE_BIT, "imageio", ["imageio", "numpy", "pillow"])
+    assert (errors[0]["subject"], causes[0], sorted(causes)) == (
+        ONE_BIT,
+        "imageio",
+        ["imageio", "numpy", "pillow"],
+    )
     impacts = [error["impact"] for error in errors if suspects(error)[0] == "numpy"]
     assert impacts.index("values") < impacts.index("dtype") < impacts.index("text")
-    assert len(envaudit("diff", captured(old), captured(new), env={"COLUMNS": "120"}).stdout.splitlines()) < 36
+    assert (
+        len(
+            envaudit(
+                "diff", captured(old), captured(new), env={"COLUMNS": "120"}
+            ).stdout.splitlines()
+        )
+        < 36
+    )
 
 
 def test_a_change_that_imageio_only_passes_on_is_blamed_on_pillow(captured):
@@ -56,7 +70,9 @@ def test_a_change_that_imageio_only_passes_on_is_blamed_on_pillow(captured):
         Environment(f"numpy==1.19.5 {pins}", python="3.8")
         for pins in ("imageio==2.19.3 pillow==8.4.0", "imageio==2.19.5 pillow==9.0.0")
     )
-    (drift,) = findings(report("diff", captured(old), captured(new)), subject="imageio.imread.420_jpeg")
+    (drift,) = findings(
+        report("diff", captured(old), captured(new)), subject="imageio.imread.420_jpeg"
+    )
     assert suspects(drift)[0] == "pillow"
 
 
@@ -69,7 +85,9 @@ def test_two_snapshots_of_one_environment_are_identical(captured, depth):
 
 @pytest.mark.parametrize("variables", HARMLESS, ids=lambda variables: next(iter(variables)))
 def test_harmless_settings_raise_no_alarm(captured, variables):
-    result = report("diff", captured(BASE, "--deep"), captured(BASE, "--deep", **variables), status=0)
+    result = report(
+        "diff", captured(BASE, "--deep"), captured(BASE, "--deep", **variables), status=0
+    )
     assert result["verdict"] == "compatible"
     assert set(variables) <= {finding["subject"] for finding in findings(result, code="setting")}
 
@@ -79,7 +97,12 @@ def test_the_whole_data_stack_raises_no_alarm_under_other_kernels(captured):
         "OPENCV_CPU_DISABLE": "AVX2,AVX512-SKX",
         "JSIMD_FORCENONE": "1",
     }
-    result = report("diff", captured(DATA_STACK, "--deep"), captured(DATA_STACK, "--deep", **variables), status=0)
+    result = report(
+        "diff",
+        captured(DATA_STACK, "--deep"),
+        captured(DATA_STACK, "--deep", **variables),
+        status=0,
+    )
     assert result["counts"]["rounding"] > 50
 
 
@@ -102,11 +125,22 @@ def test_a_library_on_one_side_only_is_a_warning_on_the_first_screen(captured):
 
 
 def test_without_measurements_a_known_change_warns_and_nothing_passes(captured):
-    result = report("diff", captured(OLD_IMAGEIO, "--facts-only"), captured(NEW_IMAGEIO, "--facts-only"), status=3)
+    result = report(
+        "diff",
+        captured(OLD_IMAGEIO, "--facts-only"),
+        captured(NEW_IMAGEIO, "--facts-only"),
+        status=3,
+    )
     assert result["verdict"] == "unverified"
-    assert any("1-bit" in finding["message"] for finding in findings(result, code="known-change", subject="imageio"))
+    assert any(
+        "1-bit" in finding["message"]
+        for finding in findings(result, code="known-change", subject="imageio")
+    )
 
 
 def test_a_default_snapshot_compares_with_a_deep_one(captured):
     result = report("diff", captured(BASE), captured(BASE, "--deep"), status=0)
-    assert result["verdict"] == "compatible" and set(result["counts"]) <= {"identical", "unsupported"}
+    assert result["verdict"] == "compatible" and set(result["counts"]) <= {
+        "identical",
+        "unsupported",
+    }

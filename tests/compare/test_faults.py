@@ -19,7 +19,9 @@ MODELS = (
 
 
 def test_the_hook_without_a_fault_passes(captured):
-    assert report("diff", captured(BASE), captured(BASE, **HOOK), status=0)["verdict"] == "compatible"
+    assert (
+        report("diff", captured(BASE), captured(BASE, **HOOK), status=0)["verdict"] == "compatible"
+    )
 
 
 @pytest.mark.parametrize(
@@ -36,9 +38,15 @@ def test_the_hook_without_a_fault_passes(captured):
     ],
 )
 def test_a_fault_fails_and_names_its_layer(captured, fault, code, probe, layer):
-    result = report("diff", captured(BASE, *MODELS), captured(BASE, *MODELS, **HOOK, FAULT=fault), status=1)
+    result = report(
+        "diff", captured(BASE, *MODELS), captured(BASE, *MODELS, **HOOK, FAULT=fault), status=1
+    )
     (finding,) = findings(result, code=code, subject=probe)
-    assert (finding["severity"], finding["layer"], suspects(finding)[0]) == ("error", layer, "sitecustomize")
+    assert (finding["severity"], finding["layer"], suspects(finding)[0]) == (
+        "error",
+        layer,
+        "sitecustomize",
+    )
 
 
 def test_the_reference_tells_which_side_is_wrong(captured):
@@ -50,11 +58,18 @@ def test_the_reference_tells_which_side_is_wrong(captured):
 
 @pytest.mark.parametrize(
     ("fault", "code"),
-    [("element", "wrong-result"), ("unrepeatable", "unrepeatable"), ("segfault", "crash"), ("tf32", "precision")],
+    [
+        ("element", "wrong-result"),
+        ("unrepeatable", "unrepeatable"),
+        ("segfault", "crash"),
+        ("tf32", "precision"),
+    ],
 )
 def test_doctor_finds_a_fault_with_no_second_machine(captured, fault, code):
     assert findings(
-        report("doctor", captured(BASE, *MODELS, **HOOK, FAULT=fault), status=1), code=code, severity="error"
+        report("doctor", captured(BASE, *MODELS, **HOOK, FAULT=fault), status=1),
+        code=code,
+        severity="error",
     )
 
 
@@ -70,9 +85,9 @@ def test_the_rest_still_run_after_a_crash(captured):
 
 
 def test_the_rest_still_run_after_a_hang(captured):
-    results = read(captured(BASE, "--only", "torch.model.residual", "--timeout", "6", **HOOK, FAULT="hang"))["results"][
-        "cpu"
-    ]
+    results = read(
+        captured(BASE, "--only", "torch.model.residual", "--timeout", "6", **HOOK, FAULT="hang")
+    )["results"]["cpu"]
     assert results["torch.model.residual.bfloat16"]["status"] == "hung"
     assert results["torch.model.residual.float16"]["values"]
 
@@ -84,9 +99,15 @@ def test_a_crash_on_both_sides_is_unverified(captured):
 
 def test_autocast_on_one_side_is_reduced_precision_and_spares_the_golden_models(captured, tmp_path):
     write(
-        tmp_path / "hook" / "sitecustomize.py", "import torch\nautocast = torch.autocast('cpu')\nautocast.__enter__()"
+        tmp_path / "hook" / "sitecustomize.py",
+        "import torch\nautocast = torch.autocast('cpu')\nautocast.__enter__()",
     )
-    result = report("diff", captured(BASE, *MODELS), captured(BASE, *MODELS, PYTHONPATH=tmp_path / "hook"), status=1)
+    result = report(
+        "diff",
+        captured(BASE, *MODELS),
+        captured(BASE, *MODELS, PYTHONPATH=tmp_path / "hook"),
+        status=1,
+    )
     errors = findings(result, severity="error")
     assert {error["code"] for error in errors} == {"precision"} and all(
         "7 of 23" in error["message"] for error in errors

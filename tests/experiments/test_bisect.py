@@ -12,12 +12,17 @@ from tests.made_up_wheels import made_up_wheel
 
 
 def culprits(result):
-    return {culprit["name"]: (culprit["last_good"], culprit["first_bad"]) for culprit in result["culprits"]}
+    return {
+        culprit["name"]: (culprit["last_good"], culprit["first_bad"])
+        for culprit in result["culprits"]
+    }
 
 
 def contents(folder):
     files = sorted(path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
-    return hashlib.sha256(repr([(path, path.stat().st_mtime_ns) for path in files]).encode()).hexdigest()
+    return hashlib.sha256(
+        repr([(path, path.stat().st_mtime_ns) for path in files]).encode()
+    ).hexdigest()
 
 
 @pytest.mark.parametrize(
@@ -54,13 +59,18 @@ def test_real_changes_are_traced_to_their_release(captured, good, bad, only, exp
     good, bad = Environment(good), Environment(bad)
     pair = captured(good), captured(bad)
     before = contents(bad.build())
-    assert culprits(report("bisect", *pair, "--python", bad.build(), "--only", only, "--yes", status=0)) == expected
+    assert (
+        culprits(
+            report("bisect", *pair, "--python", bad.build(), "--only", only, "--yes", status=0)
+        )
+        == expected
+    )
     assert contents(bad.build()) == before
 
 
 @pytest.fixture
 def made_up(tmp_path):
-    """Three packages, each with releases 1 to 8. Release 4 of `gappy` has no wheel, and release 5 does not import."""
+    """Three packages with releases 1 to 8. Of `gappy`, 4 has no wheel and 5 does not import."""
     Path("wheels").mkdir()
     for name in ("left", "right", "gappy"):
         for version in range(1, 9):
@@ -80,13 +90,32 @@ def made_up(tmp_path):
             *index,
             *(f"made-up-{name}=={version}" for name in ("left", "right", "gappy")),
         )
-        envaudit("snapshot", "--python", side, "--facts-only", "-o", f"{side}.json", env={"OMP_NUM_THREADS": version})
+        envaudit(
+            "snapshot",
+            "--python",
+            side,
+            "--facts-only",
+            "-o",
+            f"{side}.json",
+            env={"OMP_NUM_THREADS": version},
+        )
 
     def arguments(is_bad):
-        code = (
-            f"import os, sys, made_up_left as left, made_up_right as right, made_up_gappy as gappy; sys.exit({is_bad})"
+        code = "import os, sys, made_up_left as left, made_up_right as right,"
+        code += f" made_up_gappy as gappy; sys.exit({is_bad})"
+        return (
+            "bisect",
+            "good.json",
+            "bad.json",
+            "--python",
+            "bad",
+            *index,
+            "--yes",
+            "--",
+            "python",
+            "-c",
+            code,
         )
-        return "bisect", "good.json", "bad.json", "--python", "bad", *index, "--yes", "--", "python", "-c", code
 
     return arguments
 
@@ -110,7 +139,10 @@ def test_releases_that_cannot_be_tested_give_an_honest_range(made_up):
 @pytest.mark.parametrize(
     ("is_bad", "words"),
     [
-        ("1", "not good here: with its packages the test still fails. What remains: OMP_NUM_THREADS"),
+        (
+            "1",
+            "not good here: with its packages the test still fails. What remains: OMP_NUM_THREADS",
+        ),
         ("0", "the bad side is not bad here"),
         ("not os.path.exists('ran') and not os.mkdir('ran')", "flaky"),
     ],
@@ -122,13 +154,17 @@ def test_what_packages_cannot_explain_is_said(made_up, is_bad, words):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_a_trial_that_is_killed_from_outside_proves_nothing(made_up):
-    (culprit,) = report(*made_up("os.kill(os.getpid(), 9) if left.V in (4, 5) else left.V >= 7"), status=0)["culprits"]
+    (culprit,) = report(
+        *made_up("os.kill(os.getpid(), 9) if left.V in (4, 5) else left.V >= 7"), status=0
+    )["culprits"]
     assert (culprit["last_good"], culprit["first_bad"]) == ("6", "7")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_a_crash_like_that_of_the_bad_environment_is_bad(made_up):
-    assert culprits(report(*made_up("left.V >= 3 and os.abort()"), status=0)) == {"made-up-left": ("2", "3")}
+    assert culprits(report(*made_up("left.V >= 3 and os.abort()"), status=0)) == {
+        "made-up-left": ("2", "3")
+    }
 
 
 def test_it_shows_what_it_would_install_and_asks(made_up):

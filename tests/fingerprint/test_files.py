@@ -8,11 +8,11 @@ import msgspec
 import pytest
 
 import envaudit as api
-from tests.command import EXAMPLES, ROOT, envaudit, findings, read, report, write
-from tests.environments import NEW_IMAGEIO, Environment
+from envaudit.fingerprint import Lock
+from tests.command import EXAMPLES, ROOT, envaudit, read, report, write
+from tests.environments import BARE
 
 OLD, NEW = EXAMPLES / "imageio-2.19.5.json", EXAMPLES / "imageio-2.31.1.json"
-RELEASED = sorted((ROOT / "tests" / "formats").glob("*/*"))
 
 
 @pytest.mark.parametrize(
@@ -40,11 +40,13 @@ def test_a_fingerprint_is_read_however_it_was_saved(saved):
         ('{"schema": 1, "verdict": "drift"}', "neither a fingerprint"),
         (OLD.read_text()[:50_000], "cut short"),
         ('{"envaudit": 1, "depth": "default", "packages": []}', "$.packages"),
+        ('{"envaudit": 1, "depth": "default", "results": [1]}', "format 1"),
+        ('{"envaudit": 2, "pinned_by": "lock", "platforms": {}}', "no platform"),
         ('{"envaudit": 99, "something": "new"}', "upgrade"),
         ('{"envaudit": 1,\n<<<<<<< HEAD\n}', "merge conflicts"),
         ('{"envaudit": 1, "x": ' + "[" * 100_000 + "}", "recursion"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_an_unreadable_file_exits_2_with_its_name_and_the_cause(content, cause):
     if content is not None:
@@ -65,39 +67,11 @@ def test_a_report_never_overwrites_its_input():
     assert mine.read_text() == OLD.read_text()
 
 
-@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}/{path.name}")
-def test_files_of_released_formats_open_whole(path):
-    api.save(api.load(path), "again.json")
-    assert api.load("again.json") == api.load(path)
-    assert read("again.json").keys() == read(path).keys()
-    assert set(_keys(read(path))) <= set(_keys(read("again.json")))
-
-
-def test_probes_keep_the_meaning_that_they_were_released_with(captured):
-    pairs = [
-        (ROOT / "tests" / "formats" / "1" / "deep.json", captured(Environment("numpy==1.26.4"), "--deep")),
-        (NEW, captured(NEW_IMAGEIO)),
-    ]
-    for released, today in pairs:
-        assert read(released)["results"]["cpu"].keys() - read(today)["results"]["cpu"].keys() <= {"user.checks:scaled"}
-        drifted = findings(report("diff", released, today), code="drift")
-        # Another machine may have its own random streams and tie order.
-        assert {api.load(today).results["cpu"][each["subject"]].kind for each in drifted} <= {"seeded", "unspecified"}
-
-
-def _keys(value, path=()):
-    """The place of everything that is not empty, since empty values are defaults and need not be written."""
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _keys(item, (*path, key))
-    elif value:
-        yield *path, value
-
-
-def test_the_published_schema_is_current_and_fits_real_files():
+def test_the_published_schema_is_current_and_fits_real_files(captured):
     schema = read(ROOT / "docs" / "fingerprint.schema.json")
-    assert schema == json.loads(json.dumps(msgspec.json.schema(api.Fingerprint)))
-    for path in RELEASED:
+    _, definitions = msgspec.json.schema_components([api.Fingerprint, Lock])
+    assert schema["$defs"] == json.loads(json.dumps(definitions))
+    for path in (OLD, captured(BARE, command="lock")):
         jsonschema.validate(read(path), schema)
 
 

@@ -28,7 +28,8 @@ Versions of relevant libraries:
 [conda] Could not collect
 """
 LISTS = {
-    "freeze": "ImageIO==2.31.1\nnumpy @ file:///home/conda/feedstock_root/build_artifacts/numpy_1/work\n-e ./mine\n",
+    "freeze": "ImageIO==2.31.1\n"
+    "numpy @ file:///home/conda/feedstock_root/build_artifacts/numpy_1/work\n-e ./mine\n",
     "requirements": (
         "-c cons.txt\nimageio[ffmpeg] == 2.31.1 ; python_version > '3' and os_name == 'posix' \\\n"
         "  --hash=sha256:ab\nsix>=1  # any\n"
@@ -37,39 +38,47 @@ LISTS = {
     "wheel's path": "C:\\My wheels\\imageio-2.31.1-py3-none-any.whl\n",
     "pip list without its heading": "attrs   23.1.0\nimageio 2.31.1\nnumpy   1.26.4\n",
     "pip list": (
-        "Package Version Editable project location\n------- -------\nimageio 2.31.1\nmine    0.1     /home/me/mine\n"
+        "Package Version Editable project location\n------- -------\n"
+        "imageio 2.31.1\nmine    0.1     /home/me/mine\n"
     ),
     "pip list as JSON": '[{"name": "imageio", "version": "2.31.1"}]',
     "conda list": (
         "# packages in environment at /opt/x:\n# Name  Version  Build  Channel\n"
         "imageio 2.31.1 pyh24c5eb1_0 conda-forge\n"
     ),
-    "conda list as JSON": '[\n {\n  "build_string": "pyh24c5eb1_0",\n  "name": "imageio",\n  "platform": "noarch",\n'
+    "conda list as JSON": '[\n {\n  "build_string": "pyh24c5eb1_0",\n  "name": "imageio",\n'
+    '  "platform": "noarch",\n'
     '  "version": "2.31.1"\n },\n {\n  "build_s',
-    "pixi list": "Name Version Build Size Kind Source\nimageio 2.31.1 pyh24c5eb1_0 283.2 KiB conda conda-forge\n",
-    "uv.lock": 'version = 1\n\n[[package]]\nname = "imageio"\nversion = "2.31.1"\nsource = { virtual = "." }\n',
+    "pixi list": "Name Version Build Size Kind Source\n"
+    "imageio 2.31.1 pyh24c5eb1_0 283.2 KiB conda conda-forge\n",
+    "uv.lock": 'version = 1\n\n[[package]]\nname = "imageio"\nversion = "2.31.1"\n'
+    'source = { virtual = "." }\n',
     "conda export": "# platform: linux-64\nimageio=2.31.1=pypi_0\nblas=1.0=mkl\n",
     "explicit": "@EXPLICIT\nhttps://example.org/t/secret/conda-forge/noarch/imageio-2.31.1-pyh24c5eb1_0.conda#ab\n",
     "environment.yml": (
         "name: x\nchannels:\n- conda-forge\ndependencies:\n- python=3.9\n"
         "- imageio=2.9\n- pip:\n  - imageio==2.31.1\n- six\n"
     ),
-    "poetry.lock": '[[package]]\nname = "imageio"\nfiles = []\nversion = "2.31.1"\n[package.extras]\na = []\n',
+    "poetry.lock": '[[package]]\nname = "imageio"\nfiles = []\nversion = "2.31.1"\n'
+    "[package.extras]\na = []\n",
     "a tab and a comment": "six==1.16.0\nimageio==2.31.1\t# reads\n",
     "an option": "six==1.16.0\nimageio==2.31.1 --index-url https://example.org/simple\n",
     "grep": "$ pip list | grep im\nimageio    2.31.1\ntimm       1.0.20\n",
     "tabs": "Package\tVersion\nimageio\t2.31.1\n",
-    "pylock": 'lock-version = "1.0"\n\n[[packages]]\nname = "imageio"\nversion = "2.31.1"\nwheels = [{ url = "htt',
+    "pylock": 'lock-version = "1.0"\n\n[[packages]]\nname = "imageio"\nversion = "2.31.1"\n'
+    'wheels = [{ url = "htt',
 }
 AS_SAVED = {
     "plain": str.encode,
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "Notepad": lambda text: text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
     "Markdown": lambda text: (
-        f'### My environment\n\n```text\n{text}\n```\nWhat is wrong? It prints [{{"a": 1}}]\n'.encode()
+        f'### My environment\n\n```text\n{text}\n```\nWhy? It prints [{{"a": 1}}]\n'.encode()
     ),
     "web page": lambda text: text.replace(" ", "\xa0").encode(),
-    "coloured": lambda text: "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in text.splitlines()).encode(),
+    "coloured": lambda text: "".join(
+        f"\x1b[1;32m{line}\x1b[0m\n" for line in text.splitlines()
+    ).encode(),
     "quoted": lambda text: "".join(f">     {line}\n" for line in text.splitlines()).encode(),
 }
 
@@ -87,15 +96,21 @@ def test_real_collect_env_and_conda_lists_agree_with_the_snapshot(captured):
         Path("pasted.txt").write_bytes(subprocess.check_output(command))
         assert load("pasted.txt").packages["torch"].version == "2.13.0"
         result = report("diff", "pasted.txt", captured(CONDA_MKL), status=3)
-        assert not findings(result, code="build") and not findings(result, code="version", subject="torch")
+        assert not findings(result, code="build") and not findings(
+            result, code="version", subject="torch"
+        )
 
 
 def test_real_pip_output_agrees_with_the_snapshot(captured):
     environment = Environment(f"{IMAGES.pip} pip")
     for command in ("freeze", "list"):
-        Path("pasted.txt").write_bytes(subprocess.check_output([python_in(environment.build()), "-m", "pip", command]))
+        Path("pasted.txt").write_bytes(
+            subprocess.check_output([python_in(environment.build()), "-m", "pip", command])
+        )
         assert load("pasted.txt").packages["pillow"].version == "9.5.0"
-        assert not findings(report("diff", "pasted.txt", captured(environment), status=3), code="version")
+        assert not findings(
+            report("diff", "pasted.txt", captured(environment), status=3), code="version"
+        )
 
 
 @pytest.mark.parametrize("saved", AS_SAVED)
@@ -120,7 +135,9 @@ def test_what_a_cut_report_lacks_is_unknown():
         for finding in report(
             "diff",
             cut,
-            write("whole.txt", COLLECT_ENV.replace("False\nGPU", "True\nGPU").replace("535", "580")),
+            write(
+                "whole.txt", COLLECT_ENV.replace("False\nGPU", "True\nGPU").replace("535", "580")
+            ),
             status=3,
         )["findings"]
     ] == []
@@ -149,8 +166,14 @@ def test_pixis_sizes_are_neither_builds_nor_channels():
     [
         json.dumps([{"name": f"made-up-{number}", "version": "1.0"} for number in range(103)]),
         "".join(f"made-up-{number}==1.0\t# a comment\n" for number in range(103)),
-        "".join(f"made-up-{number}==1.0 --index-url https://example.org/simple\n" for number in range(103)),
-        "".join(f'[[package]]\nname = "made-up-{n}"\noptional = false\nversion = "1.0"\n' for n in range(103)),
+        "".join(
+            f"made-up-{number}==1.0 --index-url https://example.org/simple\n"
+            for number in range(103)
+        ),
+        "".join(
+            f'[[package]]\nname = "made-up-{n}"\noptional = false\nversion = "1.0"\n'
+            for n in range(103)
+        ),
         "".join(f"made-up-{number}\t1.0\n" for number in range(103)),
     ],
     ids=["JSON", "comments", "options", "TOML", "tabs"],
@@ -163,26 +186,48 @@ def test_a_diff_of_two_lists_shows_every_changed_package(text):
 
 def test_real_locks_with_a_version_for_each_python_are_read(captured):
     pins = ["imageio==2.31.1; python_version < '3.12'", "imageio==2.37.0; python_version >= '3.12'"]
-    project = f'[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = {json.dumps(pins)}'
+    project = '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.11"\n'
+    project += f"dependencies = {json.dumps(pins)}"
     write("pyproject.toml", project)
-    uv("export", "--no-hashes", "--no-emit-package", "numpy", "--no-emit-package", "pillow", "-o", "export.txt")
+    uv(
+        "export",
+        "--no-hashes",
+        "--no-emit-package",
+        "numpy",
+        "--no-emit-package",
+        "pillow",
+        "-o",
+        "export.txt",
+    )
     for path in ("export.txt", "uv.lock"):
         fitting = report("diff", path, captured(IMAGES), status=3)
-        assert not findings(fitting, subject="imageio", code="version") and not findings(fitting, code="ambiguous")
-        assert "2.31.1 or 2.37.0 → 2.19.5" in envaudit("diff", path, write("old.txt", "imageio==2.19.5")).stdout
+        assert not findings(fitting, subject="imageio", code="version") and not findings(
+            fitting, code="ambiguous"
+        )
+        assert (
+            "2.31.1 or 2.37.0 → 2.19.5"
+            in envaudit("diff", path, write("old.txt", "imageio==2.19.5")).stdout
+        )
 
 
 def test_a_pin_that_cannot_be_read_is_named():
-    shown = envaudit("doctor", write("list.txt", "six==1.16.0\npytz==2013d\nimageio==2.31.1 ; sys ="), status=3).stdout
+    shown = envaudit(
+        "doctor", write("list.txt", "six==1.16.0\npytz==2013d\nimageio==2.31.1 ; sys ="), status=3
+    ).stdout
     assert "imageio cannot be read" in shown and "pytz" not in shown
 
 
 def test_a_package_pinned_twice_is_not_guessed():
     twice = write("twice.txt", "imageio==2.25.0\nsix==1.16\nimageio==2.31.1\n")
     assert "2.25.0 and as 2.31.1" in envaudit("doctor", twice, status=3).stdout
-    assert not findings(report("diff", twice, write("once.txt", "imageio==2.25.0\nsix==1.16.0\n")), code="version")
+    assert not findings(
+        report("diff", twice, write("once.txt", "imageio==2.25.0\nsix==1.16.0\n")), code="version"
+    )
 
 
 @pytest.mark.parametrize("text", ["a==1\n" * 200_001, "a" * (9 << 20)], ids=["lines", "bytes"])
 def test_a_text_past_the_limits_is_refused(text):
-    assert "limit of 8 MiB or 200000 lines" in envaudit("doctor", write("long.txt", text), status=2).stderr
+    assert (
+        "limit of 8 MiB or 200000 lines"
+        in envaudit("doctor", write("long.txt", text), status=2).stderr
+    )

@@ -11,21 +11,25 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import envaudit
-from envaudit.compare.values import compare
-from envaudit.fingerprint import Value, encode, from_record
+from envaudit.compare.summaries import compare
+from envaudit.fingerprint import Summary, encode, from_record
 from envaudit.fingerprint.files import parse
 from envaudit.gate.policy import load_policy
-from envaudit.inspector.distance import l2_gap
-from envaudit.inspector.parts import Part, split
-from envaudit.inspector.summary import blind, summarise
 from envaudit.report import FORMATS, render
-from tests.command import EXAMPLES, write
+from envaudit.values import private, public
+from envaudit.values.distance import l2_gap
+from envaudit.values.seals import Key
+from tests.command import EXAMPLES, ROOT, write
 
 from .test_pasted import COLLECT_ENV, LISTS
 
 pytestmark = pytest.mark.logic
 quick = settings(
-    derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=list(HealthCheck),
 )
 leaves = st.one_of(
     st.lists(st.floats(), max_size=50),
@@ -35,21 +39,31 @@ leaves = st.one_of(
     st.none(),
 )
 results = st.recursive(
-    leaves, lambda inner: st.dictionaries(st.text("abc", min_size=1), inner, max_size=3), max_leaves=4
+    leaves,
+    lambda inner: st.dictionaries(st.text("abc", min_size=1), inner, max_size=3),
+    max_leaves=4,
 )
 
 
-def made_up_fingerprint(result, summary=summarise):
-    values = {name: summary(part) for name, part in split(result).items()}
-    return from_record({"depth": "default", "results": {"cpu": {"made.up": {"call": "f()", "values": values}}}})
+def shown(result):
+    return {name: public.summarise(part) for name, part in public.contents(result).items()}
+
+
+def sealed(result):
+    return private.summarise(result, Key(b"made up"))
+
+
+def made_up_fingerprint(result, summarise=shown):
+    fields = {"where": "made.up", "call": "f()", "library": "made", "values": summarise(result)}
+    return from_record({"depth": "default", "results": {"cpu": {"made.up": fields}}})
 
 
 def summary_of(numbers):
-    return msgspec.convert(summarise(Part("array", "float32", (len(numbers),), numbers)), Value)
+    return msgspec.convert(shown(numbers)[""], Summary)
 
 
 @quick
-@given(results, st.sampled_from([summarise, blind]))
+@given(results, st.sampled_from([shown, sealed]))
 def test_a_fingerprint_equals_itself_after_saving_and_loading(result, summary):
     fingerprint = made_up_fingerprint(result, summary)
     again = parse(encode(fingerprint).decode(), "made up")
@@ -57,11 +71,14 @@ def test_a_fingerprint_equals_itself_after_saving_and_loading(result, summary):
 
 
 def outcomes(report):
-    return sorted((finding.code, finding.severity, finding.subject, finding.gap or 0) for finding in report.findings)
+    return sorted(
+        (finding.code, finding.severity, finding.subject, finding.gap or 0)
+        for finding in report.findings
+    )
 
 
 @quick
-@given(results, results, st.sampled_from([summarise, blind]))
+@given(results, results, st.sampled_from([shown, sealed]))
 def test_swapping_made_up_sides_mirrors_the_findings(first, second, summary):
     a, b = made_up_fingerprint(first, summary), made_up_fingerprint(second, summary)
     assert outcomes(envaudit.diff(a, b)) == outcomes(envaudit.diff(b, a))
@@ -84,15 +101,17 @@ def test_projections_estimate_a_gap_within_a_factor_of_two():
             after[i], after[j] = after[j], after[i]
         else:
             after = [value + generator.gauss(0, 1e-3) for value in before]
-        ratios.append(compare(summary_of(before), summary_of(after), math.inf).gap / l2_gap(before, after))
+        ratios.append(
+            compare(summary_of(before), summary_of(after), math.inf).gap / l2_gap(before, after)
+        )
     assert sum(0.5 <= ratio <= 2 for ratio in ratios) >= 0.99 * len(ratios) and min(ratios) > 0.25
 
 
 def mutated(texts):
     """Real texts with pieces cut out, repeated, or replaced by what parsers care about."""
-    insertions = st.sampled_from([*'"[]{}:=*#@-\n\\ ', "1e999", "-1", "null", "\x1b[2J", "9" * 400]) | st.text(
-        max_size=4
-    )
+    insertions = st.sampled_from(
+        [*'"[]{}:=*#@-\n\\ ', "1e999", "-1", "null", "\x1b[2J", "9" * 400]
+    ) | st.text(max_size=4)
 
     @st.composite
     def mutate(draw):
@@ -105,16 +124,25 @@ def mutated(texts):
     return mutate()
 
 
-SMALL_FINGERPRINT = encode(made_up_fingerprint({"a": [0.5] * 40, "b": [1, 2], "c": "text", "d": [math.nan]})).decode()
+SEALED_FINGERPRINT = encode(made_up_fingerprint([[50.5] * 40, 0.5, "text"], sealed)).decode()
+FORMAT_1 = (ROOT / "tests" / "formats" / "1" / "user-base.json").read_text()
+SMALL_FINGERPRINT = encode(
+    made_up_fingerprint({"a": [0.5] * 40, "b": [1, 2], "c": "text", "d": [math.nan]})
+).decode()
 
 
 @settings(quick, max_examples=500)
-@given(mutated([COLLECT_ENV, *LISTS.values(), SMALL_FINGERPRINT, SMALL_FINGERPRINT]), st.sampled_from(FORMATS))
+@given(
+    mutated([COLLECT_ENV, *LISTS.values(), SMALL_FINGERPRINT, SEALED_FINGERPRINT, FORMAT_1]),
+    st.sampled_from(FORMATS),
+)
 def test_any_text_is_refused_or_can_be_compared_and_shown(text, format):
     with contextlib.suppress(envaudit.InputError):
         fingerprint = parse(text, "fuzz")
-        for other in (SMALL_FINGERPRINT, COLLECT_ENV):
-            assert "\x1b" not in render(envaudit.diff(fingerprint, parse(other, "other")), format, verbose=True)
+        for other in (SMALL_FINGERPRINT, SEALED_FINGERPRINT, FORMAT_1, COLLECT_ENV):
+            assert "\x1b" not in render(
+                envaudit.diff(fingerprint, parse(other, "other")), format, verbose=True
+            )
 
 
 POLICY = (
@@ -127,4 +155,6 @@ POLICY = (
 @given(mutated([POLICY]))
 def test_any_policy_is_refused_or_valid(text):
     with contextlib.suppress(envaudit.InputError):
-        assert all(0 <= limit <= 1 for limit in load_policy(write("fuzz.yaml", text)).tolerances.values())
+        assert all(
+            0 <= limit <= 1 for limit in load_policy(write("fuzz.yaml", text)).tolerances.values()
+        )

@@ -13,7 +13,16 @@ import yaml
 
 import envaudit as api
 from tests.command import ROOT, STAND_INS, envaudit, findings, read, report, write
-from tests.environments import BASE, CONDA_MKL, IMAGES, PIP_TORCH, Environment, python_in, site_packages, uv
+from tests.environments import (
+    BASE,
+    CONDA_MKL,
+    IMAGES,
+    PIP_TORCH,
+    Environment,
+    python_in,
+    site_packages,
+    uv,
+)
 
 LOCKED = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.27.0 six==1.16.0")
 NEWER = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.31.1 six==1.16.0")
@@ -57,16 +66,22 @@ def test_locking_again_under_other_kernels_changes_nothing(locked):
         "MKL_CBWR": "COMPATIBLE",
         "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR",
     }
-    assert "unchanged" in envaudit("lock", "--python", PIP_TORCH.build(), env=variables, status=0).stderr
+    assert (
+        "unchanged"
+        in envaudit("lock", "--python", PIP_TORCH.build(), env=variables, status=0).stderr
+    )
     assert Path("envaudit.lock").read_bytes() == before
-    assert report("check", "--python", PIP_TORCH.build(), env=variables, status=0)["counts"]["rounding"]
+    assert report("check", "--python", PIP_TORCH.build(), env=variables, status=0)["counts"][
+        "rounding"
+    ]
 
 
 def test_locking_again_shows_what_changed(locked):
     before = Path(locked()).read_text().splitlines()
     assert "uint8 0..255 → bool" in envaudit("lock", "--python", NEWER.build(), status=0).stdout
     assert all(
-        line.startswith('"imageio') for line in set(Path("envaudit.lock").read_text().splitlines()) - set(before)
+        line.startswith('"imageio')
+        for line in set(Path("envaudit.lock").read_text().splitlines()) - set(before)
     )
 
 
@@ -83,21 +98,25 @@ def test_a_twin_passes_and_extras_only_warn(twin):
     assert report("check", "--python", twin, "--fail-on", "warning", status=0)["verdict"] == "pass"
     uv("pip", "install", "--python", twin, "pip", "idna")
     assert {
-        finding["subject"] for finding in findings(report("check", "--python", twin, status=0), severity="warning")
+        finding["subject"]
+        for finding in findings(report("check", "--python", twin, status=0), severity="warning")
     } == {"pip", "idna"}
 
 
 def test_another_patch_level_and_builder_of_python_only_warns(locked):
     locked()
     warnings = findings(
-        report("check", "--python", Environment(LOCKED.pip, conda="python").build(), status=0), severity="warning"
+        report("check", "--python", Environment(LOCKED.pip, conda="python").build(), status=0),
+        severity="warning",
     )
     assert "python" in {finding["subject"] for finding in warnings}
 
 
 def test_newer_imageio_fails(locked):
     locked()
-    assert {("version", "imageio"), ("drift", "imageio.imread.1bit_grey_png")} <= errors("--python", NEWER.build())
+    assert {("version", "imageio"), ("drift", "imageio.imread.1bit_grey_png")} <= errors(
+        "--python", NEWER.build()
+    )
 
 
 def test_an_edited_file_fails_even_when_its_record_is_edited_too(twin):
@@ -111,7 +130,9 @@ def test_an_edited_file_fails_even_when_its_record_is_edited_too(twin):
 
 def test_shadowing_fails_even_with_the_same_version(twin, tmp_path):
     uv("pip", "install", "--python", twin, "--no-deps", "--target", "extra", "imageio==2.27.0")
-    assert errors("--python", twin, env={"PYTHONPATH": tmp_path / "extra"}) == {("shadowed", "imageio")}
+    assert errors("--python", twin, env={"PYTHONPATH": tmp_path / "extra"}) == {
+        ("shadowed", "imageio")
+    }
 
 
 def test_a_removed_package_fails(twin):
@@ -130,38 +151,58 @@ def test_what_was_not_measured_never_passes(locked, captured, options):
     assert report("check", captured(LOCKED, *options), status=3)["verdict"] == "unverified"
 
 
-def test_another_platform_gets_one_line(locked, captured):
+def test_another_platform_gets_one_line_until_it_is_locked_too(locked, captured):
     made_up = read(locked())
-    made_up["system"] = {"os": "Plan9", "machine": "mips"}
+    (part,) = made_up["platforms"].values()
+    made_up["platforms"] = {"Plan9 mips": part | {"system": {"os": "Plan9", "machine": "mips"}}}
     write("envaudit.lock", made_up)
     (line,) = envaudit("check", captured(LOCKED, "--deep"), status=3).stdout.splitlines()
     assert "Plan9" in line and "envaudit lock" in line
+    assert "kept the part for Plan9" in envaudit("lock", "--python", NEWER.build(), status=0).stderr
+    assert read("envaudit.lock")["platforms"]["Plan9 mips"] == made_up["platforms"]["Plan9 mips"]
+    report("check", captured(NEWER, "--deep"), status=0)
+    report("check", captured(LOCKED, "--deep"), status=1)
 
 
 def test_a_lost_gpu_fails_unless_the_check_is_for_the_cpu(locked, captured):
     made_up = read(locked(BASE))
-    gpu = read(captured(BASE, "--only", "torch.model.mlp", PYTHONPATH=STAND_INS / "cuda"))["results"]["cuda:0"]
-    write("envaudit.lock", made_up | {"results": made_up["results"] | {"cuda:0": gpu}})
+    (part,) = made_up["platforms"].values()
+    server = read(captured(BASE, "--only", "torch.model.mlp", PYTHONPATH=STAND_INS / "cuda"))
+    part["results"]["cuda:0"] = server["results"]["cuda:0"]
+    write("envaudit.lock", made_up)
     assert errors(captured(BASE, "--deep")) == {("lost-device", "cuda")}
-    assert "left out" in envaudit("check", captured(BASE, "--deep"), "--device", "cpu", status=0).stdout
+    assert (
+        "left out"
+        in envaudit("check", captured(BASE, "--deep"), "--device", "cpu", status=0).stdout
+    )
 
 
 def test_the_users_probes_are_measured_again_and_a_waiver_covers_one_difference():
-    write("checks.py", "import os\ndef scaled(): return [float(os.environ['SCALE']) * n for n in range(200)]")
+    write(
+        "checks.py",
+        "import os\ndef scaled(): return [float(os.environ['SCALE']) * n for n in range(200)]",
+    )
     target = ("--python", IMAGES.build())
     envaudit("lock", *target, "--probe", "checks:scaled", env={"SCALE": "1"}, status=0)
-    proposal = envaudit("check", *target, "--propose-waivers", env={"SCALE": "1.01"}, status=1).stdout
+    proposal = envaudit(
+        "check", *target, "--propose-waivers", env={"SCALE": "1.01"}, status=1
+    ).stdout
     write("envaudit.yaml", proposal)
     assert "reason" in envaudit("check", *target, status=2).stderr
     write("envaudit.yaml", proposal.replace("reason:", "reason: new scale"))
-    assert "waived (new scale)" in envaudit("check", *target, env={"SCALE": "1.0100001"}, status=0).stdout
+    assert (
+        "waived (new scale)"
+        in envaudit("check", *target, env={"SCALE": "1.0100001"}, status=0).stdout
+    )
     assert errors(*target, env={"SCALE": "1.02"}) == {("drift", "user.checks:scaled")}
     write("envaudit.yaml", "tolerances:\n  user.*: 5e-2\n")
     report("check", *target, env={"SCALE": "1.02"}, status=0)
 
 
 def test_a_lock_and_a_policy_are_read_as_powershell_saves_them(locked):
-    Path("envaudit.lock").write_bytes(Path(locked()).read_text().replace("\n", "\r\n").encode("utf-16"))
+    Path("envaudit.lock").write_bytes(
+        Path(locked()).read_text().replace("\n", "\r\n").encode("utf-16")
+    )
     Path("envaudit.yaml").write_bytes("versions:\r\n  six: '>=2'\r\n".encode("utf-16"))
     assert errors("--python", LOCKED.build()) == {("version", "six")}
 
@@ -174,11 +215,14 @@ def test_a_waiver_expires(locked, captured):
         write(
             "envaudit.yaml",
             proposal.replace(
-                "reason:", f"expires: {datetime.date.today() + datetime.timedelta(days)}\n    reason: migrating"
+                "reason:",
+                f"expires: {datetime.date.today() + datetime.timedelta(days)}\n    reason: moving",
             ),
         )
         result = report("check", newer, status=status)
-    assert findings(result, code="expired-waiver") and findings(result, code="drift", severity="error")
+    assert findings(result, code="expired-waiver") and findings(
+        result, code="drift", severity="error"
+    )
 
 
 @pytest.mark.parametrize(
@@ -197,7 +241,11 @@ def test_a_waiver_expires(locked, captured):
 def test_a_policy_means_what_it_says(locked, captured, policy, status):
     locked()
     write("envaudit.yaml", policy)
-    report("check", captured(Environment(LOCKED.pip.replace("1.16.0", "1.17.0")), "--deep"), status=status)
+    report(
+        "check",
+        captured(Environment(LOCKED.pip.replace("1.16.0", "1.17.0")), "--deep"),
+        status=status,
+    )
 
 
 @pytest.mark.parametrize(
@@ -217,7 +265,11 @@ def test_a_policy_means_what_it_says(locked, captured, policy, status):
         ("probes: []\nprobes: []", "line 2: probes is given twice"),
         ("probes: [", "not valid YAML"),
         ("a: &a [*a]", "aliases"),
-        ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)), "aliases"),
+        (
+            "a0: &a0 [x, x]\n"
+            + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)),
+            "aliases",
+        ),
         ("[" * 21 + "]" * 21, "20 levels"),
         ("[" * 500_000, "level"),
         ("probes: [" + "a," * 500_000 + "]", "100000 entries"),
@@ -258,7 +310,10 @@ def test_the_actions_step_checks_annotates_and_summarises(locked, tmp_path):
     }
     assert inputs.keys() == step["env"].keys()
     done = subprocess.run(
-        ["bash", "-e", "-c", step["run"]], env=os.environ | runner | inputs, capture_output=True, text=True
+        ["bash", "-e", "-c", step["run"]],
+        env=os.environ | runner | inputs,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 1 and "::error title=envaudit%3A imageio 2.27.0" in done.stderr
     assert "1-bit grey PNG" in (tmp_path / "summary.md").read_text()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from envaudit import load
 from envaudit.gate.restored_folder import replacing
 from tests.command import COMMAND, envaudit, findings, read, report, write
 from tests.environments import (
@@ -41,14 +42,16 @@ def test_uv_accepts_the_pylock_and_pip_the_requirements(captured, tmp_path):
         report("check", "--python", f"from-{name}", status=0)
         assert not findings(report("diff", "envaudit.lock", name, status=3), code="version")
     pip = [python_in(Environment("pip").create(tmp_path / "by-pip")), "-m", "pip"]
-    subprocess.run([*pip, "install", "--quiet", "--require-hashes", "-r", "requirements.txt"], check=True)
+    subprocess.run(
+        [*pip, "install", "--quiet", "--require-hashes", "-r", "requirements.txt"], check=True
+    )
     report("check", "--python", "by-pip", status=0)
 
 
 def test_a_local_build_label_is_kept(captured):
     lock = captured(PIP_TORCH, command="lock")
     assert (
-        f"torch==={read(lock)['packages']['torch']['version']} "
+        f"torch==={load(lock).packages['torch'].version} "
         in envaudit("export", "--lock", lock, "--format", "requirements").stdout
     )
 
@@ -68,11 +71,18 @@ def test_what_cannot_be_restored_is_named_and_fails(tmp_path):
     write("project/mine.py", "")
     uv("pip", "install", "--python", folder, "-e", "project")
     envaudit("lock", "--python", folder, status=0)
-    write("envaudit.lock", Path("envaudit.lock").read_text().replace('"1.16.0"', '"1.16.0+vanished"'))
+    write(
+        "envaudit.lock", Path("envaudit.lock").read_text().replace('"1.16.0"', '"1.16.0+vanished"')
+    )
     done = envaudit("restore", "restored", status=1)
-    assert "cannot restore mine: an editable" in done.stderr and "cannot restore six: found no wheel" in done.stderr
+    assert (
+        "cannot restore mine: an editable" in done.stderr
+        and "cannot restore six: found no wheel" in done.stderr
+    )
     assert set(
-        read(write("facts.json", envaudit("snapshot", "--python", "restored", "--facts-only").stdout))["packages"]
+        read(
+            write("facts.json", envaudit("snapshot", "--python", "restored", "--facts-only").stdout)
+        )["packages"]
     ) == {"idna"}
 
 
@@ -87,7 +97,8 @@ def test_it_replaces_only_a_folder_that_it_made(captured):
 
 def test_a_name_in_a_lock_never_becomes_an_option(captured):
     made_up = read(captured(IMAGES, command="lock"))
-    made_up["packages"]["--find-links=elsewhere"] = {"version": "1"}
+    (part,) = made_up["platforms"].values()
+    part["packages"]["--find-links=elsewhere"] = {"version": "1"}
     write("envaudit.lock", made_up)
     assert "not a package's name" in envaudit("restore", "restored", status=2).stderr
 
@@ -103,17 +114,27 @@ def own_wheels(tmp_path):
 
 
 def works(folder):
-    return subprocess.run([python_in(Path(folder).absolute()), "-c", "import made_up"]).returncode == 0
+    return (
+        subprocess.run([python_in(Path(folder).absolute()), "-c", "import made_up"]).returncode == 0
+    )
 
 
 def test_files_that_it_did_not_make_survive(own_wheels):
     envaudit("restore", *own_wheels, "train", status=0)
     site = site_packages(Path("train"))
-    mine = [Path("train/best.pt"), Path("train/runs/1/last.pt"), Path("train/bin/launch.sh"), site / "notes.txt"]
+    mine = [
+        Path("train/best.pt"),
+        Path("train/runs/1/last.pt"),
+        Path("train/bin/launch.sh"),
+        site / "notes.txt",
+    ]
     for path in mine:
         write(path, "precious")
     write(site / "made_up.py", "edited")
-    assert "kept what restore did not make" in envaudit("restore", *own_wheels, "train", status=0).stderr
+    assert (
+        "kept what restore did not make"
+        in envaudit("restore", *own_wheels, "train", status=0).stderr
+    )
     assert [path.read_text() for path in mine] == ["precious"] * 4 and works("train")
 
 
@@ -121,7 +142,10 @@ def test_a_conda_environment_is_replaced_whole_but_for_the_users_files(captured)
     lock = captured(MIXED, command="lock")
     envaudit("restore", "--lock", lock, "train", status=0)
     write("train/share/best.pt", "precious")
-    assert "did not make: share/best.pt\n" in envaudit("restore", "--lock", lock, "train", status=0).stderr
+    assert (
+        "did not make: share/best.pt\n"
+        in envaudit("restore", "--lock", lock, "train", status=0).stderr
+    )
     assert Path("train/share/best.pt").read_text() == "precious"
 
 
@@ -147,6 +171,11 @@ def test_a_file_survives_in_a_folder_that_an_installer_made_and_no_package_lists
             (folder / "etc").mkdir()
 
     build()
-    mine = [write(folder / "var" / "best.pt", "precious"), write(folder / "etc" / "settings", "precious")]
+    mine = [
+        write(folder / "var" / "best.pt", "precious"),
+        write(folder / "etc" / "settings", "precious"),
+    ]
     build()
-    assert [path.read_text() for path in mine] == ["precious"] * 2 and not list(folder.rglob("*.kept"))
+    assert [path.read_text() for path in mine] == ["precious"] * 2 and not list(
+        folder.rglob("*.kept")
+    )

@@ -25,7 +25,9 @@ def test_a_healthy_gpu_server_passes_against_a_laptop(captured):
     assert "torch.copy.to_cuda1.blocking.float32" in results["cuda:0"]
     for laptop in (captured(BASE, *SOME), captured(BASE, *SOME, **GPUS, STAND_IN_DEVICE="mps")):
         result = report("diff", laptop, server, status=0)
-        assert {"cuda:0", "cuda:1"} <= {finding["subject"] for finding in findings(result, code="not-measured")}
+        assert {"cuda:0", "cuda:1"} <= {
+            finding["subject"] for finding in findings(result, code="not-measured")
+        }
         assert {finding["severity"] for finding in findings(result, code="precision")} == {"note"}
     report("doctor", server, status=0)
 
@@ -37,7 +39,10 @@ def test_across_device_types_only_golden_models_are_compared(captured):
     report("diff", captured(BASE, *SOME), write("made-up.json", made_up), status=0)
     layers = gpu["torch.model.mlp.float32"]["values"]
     layers["linear2"] = layers["tanh"]
-    (drift,) = findings(report("diff", captured(BASE, *SOME), write("made-up.json", made_up), status=1), code="drift")
+    (drift,) = findings(
+        report("diff", captured(BASE, *SOME), write("made-up.json", made_up), status=1),
+        code="drift",
+    )
     assert (drift["device"], drift["layer"]) == ("cuda:1", "linear2")
 
 
@@ -50,16 +55,25 @@ for model in (golden.mlp, golden.text_cnn):
     lazy = golden.layers_and_gradients(model, tensors.Tensors(device="lazy"))
     exact = golden.layers_and_gradients(model, tensors.Tensors(exact=True))
     assert {value.device.type for value in lazy.values()} == {"lazy"}
-    print(max(float((lazy[name].cpu() - exact[name]).norm() / exact[name].norm()) for name in exact))
+    gaps = [(lazy[name].cpu() - exact[name]).norm() / exact[name].norm() for name in exact]
+    print(float(max(gaps)))
 """
     gaps = subprocess.check_output([python_in(BASE.build()), "-c", code], cwd=ROOT).split()
     assert len(gaps) == 2 and all(0 < float(gap) < 1e-5 for gap in gaps)
 
 
 def test_a_device_that_rounds_pixels_its_own_way_is_not_wrong(tmp_path):
-    """Off the CPU, deterministic torch resizes through a decomposition, as it does on the lazy device."""
+    """Off the CPU, as on the lazy device, deterministic torch resizes through a decomposition."""
     variables = {"PYTHONPATH": STAND_INS / "lazy"}
-    options = ["--python", BASE.build(), "--deep", "--only", "torch.resample.uint8*", "-o", "lazy.json"]
+    options = [
+        "--python",
+        BASE.build(),
+        "--deep",
+        "--only",
+        "torch.resample.uint8*",
+        "-o",
+        "lazy.json",
+    ]
     envaudit("snapshot", *options, env=variables, status=0)
     results = read("lazy.json")["results"]
     probe = "torch.resample.uint8.false.float32"
@@ -70,9 +84,14 @@ def test_a_device_that_rounds_pixels_its_own_way_is_not_wrong(tmp_path):
 def test_a_cuda_build_gives_its_versions_and_nvml_the_driver_and_gpu(captured, nvml):
     fingerprint = read(captured(CUDA_BUILD, *BITS, **nvml()))
     assert fingerprint["torch_built"]["cuda"] == "13.0"
-    assert fingerprint["torch_loaded"]["cudnn_built"] == fingerprint["torch_loaded"]["cudnn_loaded"] == "9.24.0"
     assert (
-        fingerprint["torch_loaded"]["nccl"].startswith("2.") and "sm_90" in fingerprint["torch_loaded"]["architectures"]
+        fingerprint["torch_loaded"]["cudnn_built"]
+        == fingerprint["torch_loaded"]["cudnn_loaded"]
+        == "9.24.0"
+    )
+    assert (
+        fingerprint["torch_loaded"]["nccl"].startswith("2.")
+        and "sm_90" in fingerprint["torch_loaded"]["architectures"]
     )
     assert any("libcudnn" in library for library in fingerprint["libraries"]["torch"]["native"])
     gpu = {"name": "Stand-in GPU", "capability": "9.0", "memory_mib": 81920}
@@ -82,7 +101,9 @@ def test_a_cuda_build_gives_its_versions_and_nvml_the_driver_and_gpu(captured, n
 
 def test_a_listed_gpu_that_torch_cannot_use_is_an_error_unless_masked(captured, nvml):
     plain = captured(CUDA_BUILD, *BITS)
-    assert findings(report("diff", plain, captured(CUDA_BUILD, *BITS, **nvml()), status=1), code="unusable-gpu")
+    assert findings(
+        report("diff", plain, captured(CUDA_BUILD, *BITS, **nvml()), status=1), code="unusable-gpu"
+    )
     report("diff", plain, captured(CUDA_BUILD, *BITS, **nvml(), CUDA_VISIBLE_DEVICES=""), status=0)
 
 
@@ -95,25 +116,32 @@ def test_a_listed_gpu_that_torch_cannot_use_is_an_error_unless_masked(captured, 
     ],
 )
 def test_doctor_says_why_a_gpu_is_unusable(captured, nvml, answers, code, evidence):
-    (finding,) = findings(report("doctor", captured(CUDA_BUILD, *BITS, **nvml(**answers)), status=1), code=code)
+    (finding,) = findings(
+        report("doctor", captured(CUDA_BUILD, *BITS, **nvml(**answers)), status=1), code=code
+    )
     assert finding["severity"] == "error" and evidence in finding["message"] and finding["fix"]
 
 
 def test_a_gpu_is_served_by_kernels_of_an_older_minor_architecture(captured, nvml):
-    assert not findings(report("doctor", captured(CUDA_BUILD, *BITS, **nvml(capability="8.9"))), code="architecture")
+    assert not findings(
+        report("doctor", captured(CUDA_BUILD, *BITS, **nvml(capability="8.9"))), code="architecture"
+    )
 
 
 def test_doctor_warns_of_a_cpu_build_on_a_gpu_machine(captured, nvml):
     assert findings(
-        report("doctor", captured(CONDA_OPENBLAS, *BITS, **nvml()), status=0), code="cpu-build", severity="warning"
+        report("doctor", captured(CONDA_OPENBLAS, *BITS, **nvml()), status=0),
+        code="cpu-build",
+        severity="warning",
     )
 
 
 @pytest.mark.parametrize(
-    "kind", [pytest.param("cuda", marks=pytest.mark.cuda), pytest.param("mps", marks=pytest.mark.mps)]
+    "kind",
+    [pytest.param("cuda", marks=pytest.mark.cuda), pytest.param("mps", marks=pytest.mark.mps)],
 )
 def test_a_real_device_is_healthy_repeatable_and_agrees_with_the_cpu(kind):
-    """Audits $ENVAUDIT_TEST_PYTHON if that is set, so that it can run on a machine with no network."""
+    """Audits $ENVAUDIT_TEST_PYTHON if that is set, so that it can run with no network."""
     python = (
         os.environ.get("ENVAUDIT_TEST_PYTHON")
         or (CUDA_BUILD if kind == "cuda" and shutil.which("nvidia-smi") else BASE).build()

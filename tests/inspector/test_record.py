@@ -32,14 +32,16 @@ class Root(nn.Module):
 if __name__ == "__main__":
     if STORY != "unseeded": torch.manual_seed(0)
     ramp = np.arange(256, dtype="uint8").reshape(16, 16)
-    for index in range(2): Image.fromarray(ramp >> index + (STORY == "data")).save(f"image{index}.png")
+    for index in range(2):
+        Image.fromarray(ramp >> index + (STORY == "data")).save(f"image{index}.png")
     model = nn.Sequential(nn.Linear(256, 64), nn.Dropout(), nn.GELU(), Root(), nn.Linear(64, 3))
     model.train(STORY != "mode")
     if STORY == "layer": model[2].forward = torch.relu
     if STORY == "gradient": model[0].weight.register_hook(lambda gradient: gradient * 0)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.1 if STORY == "rate" else 0.001)
     start = os.environ.get("START")
-    loader = torch.utils.data.DataLoader(Images(), 4, num_workers=2 * bool(start), multiprocessing_context=start)
+    workers = {"num_workers": 2, "multiprocessing_context": start} if start else {}
+    loader = torch.utils.data.DataLoader(Images(), 4, **workers)
     for step, (x, y, _) in enumerate(batch for _ in range(3) for batch in loader):
         if STORY == "draws" and step == 1: torch.rand(1)
         if STORY == "path": x = nn.Identity()(x)
@@ -47,7 +49,7 @@ if __name__ == "__main__":
         optimizer.zero_grad()
         nn.functional.cross_entropy(model(x), y).backward()
         optimizer.step()
-    print(sys.argv, [parameter.sum().item() for parameter in model.parameters()], torch.rand(1).item())
+    print(sys.argv, [weight.sum().item() for weight in model.parameters()], torch.rand(1).item())
 """
 
 
@@ -73,17 +75,35 @@ def recorded(shared_folder):
 
 
 def test_the_readme_walk_through():
-    section = (ROOT / "README.md").read_text(encoding="utf-8").partition("## From symptom to proven cause")[2]
+    section = (
+        (ROOT / "README.md")
+        .read_text(encoding="utf-8")
+        .partition("## From symptom to proven cause")[2]
+    )
     commands, shown = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
     shutil.copytree(ROOT / "examples", "examples")
     for name, environment, status in (("good-env", OLD_IMAGEIO, 0), ("bad-env", NEW_IMAGEIO, 1)):
         Path(name).symlink_to(environment.build())
-        assert subprocess.run([python_in(Path(name).absolute()), "examples/few_shot.py"]).returncode == status
-    runs = [envaudit(*command.split()[1:], input="y\n", env={"COLUMNS": None}) for command in commands.splitlines()]
-    assert [done.returncode for done in runs] == [0, 0, 1, 0] and "stopped the script after 3 steps" in runs[0].stderr
+        assert (
+            subprocess.run([python_in(Path(name).absolute()), "examples/few_shot.py"]).returncode
+            == status
+        )
+    runs = [
+        envaudit(*command.split()[1:], input="y\n", env={"COLUMNS": None})
+        for command in commands.splitlines()
+    ]
+    assert [done.returncode for done in runs] == [
+        0,
+        0,
+        1,
+        0,
+    ] and "stopped the script after 3 steps" in runs[0].stderr
     assert set(shown.splitlines()) <= {line for done in runs for line in done.stdout.splitlines()}
     result = report("diff", "good.json", "bad.json")
-    assert suspects(result["findings"][0]) == ["imageio"] and len(findings(result, code="version")) == 10
+    assert (
+        suspects(result["findings"][0]) == ["imageio"]
+        and len(findings(result, code="version")) == 10
+    )
 
 
 @pytest.mark.parametrize(
@@ -110,12 +130,15 @@ def test_one_script_recorded_twice_is_identical(recorded):
 
 
 @pytest.mark.parametrize(
-    "start", ["spawn", pytest.param("fork", marks=pytest.mark.skipif(os.name != "posix", reason="no fork"))]
+    "start",
+    ["spawn", pytest.param("fork", marks=pytest.mark.skipif(os.name != "posix", reason="no fork"))],
 )
 def test_it_changes_nothing_and_sees_into_workers(recorded, start):
     variables = {"START": start}
     plain = subprocess.check_output(
-        [python_in(BASE.build()), write("train.py", TRAIN), "--key", "s3cret"], env=os.environ | variables, text=True
+        [python_in(BASE.build()), write("train.py", TRAIN), "--key", "s3cret"],
+        env=os.environ | variables,
+        text=True,
     )
     done = envaudit(
         "record",
@@ -132,19 +155,24 @@ def test_it_changes_nothing_and_sees_into_workers(recorded, start):
         status=0,
     )
     assert done.stdout == plain and "s3cret" not in Path("whole.json").read_text()
-    first = report("diff", "whole.json", recorded(START=start, STORY="data"), status=1)["findings"][0]
+    first = report("diff", "whole.json", recorded(START=start, STORY="data"), status=1)["findings"][
+        0
+    ]
     assert first["call"] == "PIL.Image.open at train.py:12"
 
 
 @pytest.mark.parametrize(
     ("story", "layer", "words"),
-    [("nan", "4", "going forward from finite inputs, at step 9"), ("backward", "3", "going backward, at step 0")],
+    [
+        ("nan", "4", "going forward from finite inputs, at step 9"),
+        ("backward", "3", "going backward, at step 0"),
+    ],
 )
 def test_doctor_names_the_first_non_finite_layer_and_step(recorded, story, layer, words):
     path = recorded("--watch", STORY=story)
     (finding,) = findings(report("doctor", path, status=1), code="non-finite")
     assert finding["subject"] == layer and words in finding["message"]
-    assert max(event["step"] for event in read(path)["recording"]["events"]) < 3
+    assert max(event.get("step", 0) for event in read(path)["recording"]["events"]) < 3
 
 
 def test_an_inference_module_is_stopped_and_its_data_cannot_be_read_back():
@@ -156,25 +184,31 @@ def test_an_inference_module_is_stopped_and_its_data_cannot_be_read_back():
     envaudit("record", "--python", BASE.build(), "-o", "serve.json", "-m", "serve", status=0)
     recording = read("serve.json")["recording"]
     assert (recording["steps"], recording["ending"]) == (3, "stopped")
-    assert {value[0] for event in recording["events"] for value in event["values"].values()} == {"blind"}
+    assert {value[0] for event in recording["events"] for value in event["values"].values()} == {
+        "sealed"
+    }
     assert "4242.5" not in str(recording)
 
 
 @pytest.mark.parametrize(
-    ("code", "ending"), [("1 / 0", "raised ZeroDivisionError"), ("import os; os._exit(7)", "exited with status 7")]
+    ("code", "ending"),
+    [("1 / 0", "raised ZeroDivisionError"), ("import os; os._exit(7)", "exited with status 7")],
 )
 def test_what_was_recorded_is_kept_when_the_script_fails(code, ending):
     write("fails.py", f"import numpy\nnumpy.loadtxt(['1 2'])\n{code}")
     done = envaudit("record", "--python", IMAGES.build(), "-o", "kept.json", "fails.py")
     recording = read("kept.json")["recording"]
-    assert done.returncode and (recording["ending"], len(recording["events"])) == (ending, 1)
+    assert done.returncode and (recording["detail"], len(recording["events"])) == (ending, 1)
     assert "_envaudit" not in done.stderr
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_what_was_recorded_is_kept_when_it_is_interrupted(how):
-    write("slow.py", "import numpy, time\nnumpy.loadtxt([input()])\nprint('ready', flush=True)\ntime.sleep(99)")
+    write(
+        "slow.py",
+        "import numpy, time\nnumpy.loadtxt([input()])\nprint('ready', flush=True)\ntime.sleep(99)",
+    )
     with subprocess.Popen(
         [COMMAND, "record", "--python", IMAGES.build(), "-o", "kept.json", "slow.py"],
         stdin=subprocess.PIPE,
@@ -189,7 +223,8 @@ def test_what_was_recorded_is_kept_when_it_is_interrupted(how):
 
 
 @pytest.mark.parametrize(
-    ("model", "layer"), [("resnet", "layer2.1.conv1"), ("bert", "bert.encoder.layer.2.intermediate.dense")]
+    ("model", "layer"),
+    [("resnet", "layer2.1.conv1"), ("bert", "bert.encoder.layer.2.intermediate.dense")],
 )
 def test_real_models_pass_under_other_kernels_and_a_fault_is_placed(model, layer):
     harmless = {
@@ -198,7 +233,11 @@ def test_real_models_pass_under_other_kernels_and_a_fault_is_placed(model, layer
         "MKL_CBWR": "COMPATIBLE",
         "OMP_NUM_THREADS": "1",
     }
-    for name, variables in (("plain", {}), ("harmless", harmless), ("faulty", {"FAULTY_LAYER": layer})):
+    for name, variables in (
+        ("plain", {}),
+        ("harmless", harmless),
+        ("faulty", {"FAULTY_LAYER": layer}),
+    ):
         envaudit(
             "record",
             "--python",

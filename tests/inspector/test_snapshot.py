@@ -30,7 +30,9 @@ on_posix = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell or
 
 
 def snapshot(folder, *options, **variables):
-    return json.loads(envaudit("snapshot", "--python", folder, *options, env=variables, status=0).stdout)
+    return json.loads(
+        envaudit("snapshot", "--python", folder, *options, env=variables, status=0).stdout
+    )
 
 
 def test_the_inventory_agrees_with_pip_api(captured):
@@ -41,20 +43,26 @@ def test_the_inventory_agrees_with_pip_api(captured):
     )
     python = python_in(environment.build())
     listed = json.loads(
-        subprocess.check_output([python, "-c", code], env={**os.environ, "PIPAPI_PYTHON_LOCATION": str(python)})
+        subprocess.check_output(
+            [python, "-c", code], env={**os.environ, "PIPAPI_PYTHON_LOCATION": str(python)}
+        )
     )
-    expected = {name.lower().replace("_", "-").replace(".", "-"): version for name, version in listed.items()}
+    expected = {
+        name.lower().replace("_", "-").replace(".", "-"): version
+        for name, version in listed.items()
+    }
     assert {
-        name: package["version"] for name, package in read(captured(environment, "--facts-only"))["packages"].items()
+        name: package["version"]
+        for name, package in read(captured(environment, "--facts-only"))["packages"].items()
     } == expected
 
 
 def test_it_records_how_things_were_built_in_an_environment_without_pip(captured):
     fingerprint = read(captured(BASE))
     assert "pip" not in fingerprint["packages"]
-    assert fingerprint["packages"]["torch"]["installer"] == "uv" and fingerprint["packages"]["torch"][
-        "build"
-    ].startswith("cp311-")
+    assert fingerprint["packages"]["torch"]["installer"] == "uv" and fingerprint["packages"][
+        "torch"
+    ]["build"].startswith("cp311-")
     assert fingerprint["libraries"]["torch"]["location"].startswith("<env>/")
     assert any("torch_cpu" in library for library in fingerprint["libraries"]["torch"]["native"])
     assert fingerprint["torch_loaded"]["blas"] and fingerprint["system"]["instruction_sets"]
@@ -63,7 +71,10 @@ def test_it_records_how_things_were_built_in_an_environment_without_pip(captured
 def test_conda_packages_go_by_their_pypi_names_with_build_and_channel(captured):
     packages = read(captured(CONDA_MKL, "--facts-only"))["packages"]
     assert "pytorch" not in packages and packages["mkl"]["installer"] == "conda"
-    assert packages["torch"]["build"].startswith("cpu_mkl") and packages["torch"]["channel"] == "conda-forge"
+    assert (
+        packages["torch"]["build"].startswith("cpu_mkl")
+        and packages["torch"]["channel"] == "conda-forge"
+    )
 
 
 def test_editable_egg_info_and_broken_metadata(tmp_path):
@@ -81,13 +92,19 @@ def test_editable_egg_info_and_broken_metadata(tmp_path):
         "mine": "1.0",
         "old": "0.1",
     }
-    assert (packages["mine"]["installer"], packages["mine"]["imports_from"]) == ("editable", "<elsewhere>")
+    assert (packages["mine"]["installer"], packages["mine"]["imports_from"]) == (
+        "editable",
+        "<elsewhere>",
+    )
 
 
 def test_a_record_with_hex_or_cut_hashes_raises_no_alarm(tmp_path):
     site = site_packages(BARE.create(tmp_path / "env"))
     write(site / "odd-1.dist-info" / "METADATA", "Name: odd\nVersion: 1\n")
-    write(site / "odd-1.dist-info" / "RECORD", f"odd.py,sha256={hashlib.sha256().hexdigest()},0\ncut.py,sha256=a,0\n")
+    write(
+        site / "odd-1.dist-info" / "RECORD",
+        f"odd.py,sha256={hashlib.sha256().hexdigest()},0\ncut.py,sha256=a,0\n",
+    )
     write(site / "odd.py", "")
     assert not report("doctor", "--python", "env", status=0)["findings"]
     write(site / "odd.py", "edited")
@@ -105,7 +122,9 @@ def test_a_fingerprint_is_small_and_names_nobody(captured, tmp_path):
         "PYTHONPATH": str(tmp_path / "hook"),
     }
     write(
-        "hook/yaml.py", f"raise ImportError('{secret} for {getpass.getuser()}@{socket.gethostname()} in ' + __file__)"
+        "hook/yaml.py",
+        f"raise ImportError('{secret} for {getpass.getuser()}@{socket.gethostname()} in '"
+        " + __file__)",
     )
     text = captured(BASE, **variables).read_text()
     assert "ImportError" in text and len(text) < 500_000
@@ -137,7 +156,9 @@ def test_old_and_new_pythons(version):
     assert fingerprint["python"]["version"].startswith(version + ".")
     assert len(fingerprint["results"]["cpu"]) > 400
     assert not [
-        result for result in fingerprint["results"]["cpu"].values() if result.get("status") in ("crashed", "hung")
+        result
+        for result in fingerprint["results"]["cpu"].values()
+        if result.get("status") in ("crashed", "hung")
     ]
 
 
@@ -152,19 +173,25 @@ def test_torch_without_numpy_computes_the_same(captured):
 
 
 @pytest.mark.parametrize(
-    ("code", "reason"), [("raise OSError('no libtorch')", "no libtorch"), ("import os; os.abort()", "")]
+    ("code", "reason"),
+    [("raise OSError('no libtorch')", "no libtorch"), ("import os; os.abort()", "")],
 )
 def test_a_broken_torch_is_a_crash_and_the_rest_is_measured(captured, tmp_path, code, reason):
     write("broken/torch/__init__.py", code)
-    result = report("diff", captured(BASE), captured(BASE, PYTHONPATH=tmp_path / "broken"), status=1)
+    result = report(
+        "diff", captured(BASE), captured(BASE, PYTHONPATH=tmp_path / "broken"), status=1
+    )
     (crash,) = findings(result, severity="error")
-    assert (crash["code"], crash["subject"]) == ("crash", "torch.import") and reason in crash["message"]
+    assert (crash["code"], crash["subject"]) == ("crash", "torch.import") and reason in crash[
+        "message"
+    ]
     assert result["counts"]["identical"] > 350
 
 
 @on_posix
 def test_noise_shadows_and_odd_paths_change_nothing(captured, tmp_path):
-    noise = "import os, sys; sys.stdout.write('no newline'); os.write(1, b'\\xff' * 99999); os.write(2, b'x' * 99999)"
+    noise = "import os, sys; sys.stdout.write('no newline')"
+    noise += "; os.write(1, b'\\xff' * 99999); os.write(2, b'x' * 99999)"
     noise += "; import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)"
     hook = tmp_path / ("caf\udce9" if sys.platform == "linux" else "café")
     write(hook / "sitecustomize.py", noise)
@@ -180,7 +207,10 @@ def test_noise_shadows_and_odd_paths_change_nothing(captured, tmp_path):
         "noisy.json",
         status=0,
     )
-    assert report("diff", captured(IMAGES), "noisy.json", status=0)["counts"].keys() <= {"identical", "unsupported"}
+    assert report("diff", captured(IMAGES), "noisy.json", status=0)["counts"].keys() <= {
+        "identical",
+        "unsupported",
+    }
 
 
 def test_facts_only_imports_no_audited_library(tmp_path):
@@ -194,7 +224,10 @@ def test_only_selects_probes_and_refuses_a_glob_that_matches_none():
         "pillow.rotate",
         "pillow.rotate_expand",
     }
-    assert "no probe" in envaudit("snapshot", "--python", IMAGES.build(), "--only", "pilow.*", status=2).stderr
+    assert (
+        "no probe"
+        in envaudit("snapshot", "--python", IMAGES.build(), "--only", "pilow.*", status=2).stderr
+    )
 
 
 def test_without_python_the_target_is_the_active_environment():

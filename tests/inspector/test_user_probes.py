@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.command import envaudit, findings, read, report, suspects, write
-from tests.environments import IMAGES, Environment
+from tests.environments import IMAGES, Environment, python_in
 
 CHECKS = """
 import os
@@ -49,15 +49,27 @@ def test_drift_is_told_from_rounding_at_every_size():
     base = measure("base.json", *NAMES)
     assert report("diff", base, measure("same.json", *NAMES), status=0)["verdict"] == "identical"
     assert (
-        report("diff", base, measure("rounded.json", *NAMES, FACTOR="1.0000003"), status=0)["counts"]["rounding"] == 3
+        report("diff", base, measure("rounded.json", *NAMES, FACTOR="1.0000003"), status=0)[
+            "counts"
+        ]["rounding"]
+        == 3
     )
-    drifts = findings(report("diff", base, measure("drifted.json", *NAMES, FACTOR="1.001"), status=1), code="drift")
-    assert {finding["subject"] for finding in drifts} == {f"user.mine.checks:{name}" for name in NAMES}
+    drifts = findings(
+        report("diff", base, measure("drifted.json", *NAMES, FACTOR="1.001"), status=1),
+        code="drift",
+    )
+    assert {finding["subject"] for finding in drifts} == {
+        f"user.mine.checks:{name}" for name in NAMES
+    }
 
 
 def test_no_value_key_or_message_is_stored():
     text = Path(measure("private.json", *NAMES, "failing")).read_text()
-    assert not [leak for leak in ("confidential", "patient", "0.731", "12.25", "3.125", "3,1,4") if leak in text]
+    assert not [
+        leak
+        for leak in ("confidential", "patient", "0.731", "12.25", "3.125", "3,1,4")
+        if leak in text
+    ]
     assert "ValueError" in text
 
 
@@ -67,7 +79,10 @@ def test_a_probe_that_fails_on_both_sides_does_not_pass():
 
 
 def test_the_suspect_is_a_package_that_the_probe_used():
-    write("mine/checks.py", "import numpy as np\ndef promoted(): return np.ones(3, 'float32') / np.sqrt(2)")
+    write(
+        "mine/checks.py",
+        "import numpy as np\ndef promoted(): return np.ones(3, 'float32') / np.sqrt(2)",
+    )
     pair = (
         measure(f"{numpy}.json", "promoted", environment=Environment(f"numpy=={numpy} six=={six}"))
         for numpy, six in (("1.26.4", "1.16.0"), ("2.0.0", "1.17.0"))
@@ -79,3 +94,24 @@ def test_the_suspect_is_a_package_that_the_probe_used():
 def test_probes_can_be_listed_in_the_configuration():
     write("envaudit.yaml", "probes:\n  - mine.checks:small\n")
     assert "user.mine.checks:small" in read(measure("listed.json"))["results"]["cpu"]
+
+
+def test_small_values_compare_only_under_the_same_code_and_key():
+    base = measure("base.json", "scalar", "large")
+    write("mine/checks.py", "# a new first line\n" + CHECKS.replace("\n", "\r\n"))
+    assert report("diff", base, measure("moved.json", "scalar", "large"))["verdict"] == "identical"
+    keyed = measure("keyed.json", "scalar", "large", ENVAUDIT_KEY="sesame")
+    write("mine/checks.py", CHECKS.replace(" * FACTOR", " * FACTOR * 1"))
+    for other in (keyed, measure("edited.json", "scalar", "large")):
+        result = report("diff", base, other, status=3)
+        (doubt,) = findings(result, code="not-measured")
+        assert doubt["call"] == "mine.checks:scalar()" and "the code differs" in doubt["message"]
+    assert "sesame" not in Path(keyed).read_text()
+
+
+def test_the_key_reaches_a_target_that_has_other_variables():
+    write("envaudit.yaml", "probes: [mine.checks:scalar]")
+    options = ["--python", python_in(IMAGES.build()), "--only", "python.sum"]
+    for name, via in (("here.json", "env"), ("there.json", "env -u ENVAUDIT_KEY")):
+        envaudit("snapshot", *options, "--via", via, "-o", name, env={"ENVAUDIT_KEY": "sesame"})
+    report("diff", "here.json", "there.json", status=0)

@@ -52,7 +52,9 @@ def in_chromium(*arguments, then=""):
         "--dump-dom",
         Path("page.html").absolute().as_uri(),
     ]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
+    return subprocess.run(
+        command, capture_output=True, encoding="utf-8", timeout=120, check=True
+    ).stdout
 
 
 def test_the_page_shows_the_blanked_image_and_searches_packages():
@@ -67,7 +69,10 @@ def test_the_page_shows_the_blanked_image_and_searches_packages():
 @pytest.mark.parametrize(
     ("arguments", "exhibit"),
     [
-        (["diff", EXAMPLES / "torch-pip.json", EXAMPLES / "torch-conda-openblas.json"], "gap by layer"),
+        (
+            ["diff", EXAMPLES / "torch-pip.json", EXAMPLES / "torch-conda-openblas.json"],
+            "gap by layer",
+        ),
         (["diff", OLD, OLD, NEW], "Machines by causes"),
         (["diff", FORMATS / "recording.json", FORMATS / "recording.json"], "largest gap by step"),
         (["doctor", OLD], "against float64"),
@@ -87,11 +92,21 @@ def test_markup_is_text_in_the_page(hostile):
 @pytest.mark.parametrize("format", ["text", "json", "markdown", "junit"])
 def test_a_strangers_text_commands_neither_a_terminal_nor_a_ci_runner(hostile, format):
     done = envaudit(
-        "diff", OLD, hostile, "-v", "--format", format, env={"GITHUB_ACTIONS": "true", "COLUMNS": "40"}, status=1
+        "diff",
+        OLD,
+        hostile,
+        "-v",
+        "--format",
+        format,
+        env={"GITHUB_ACTIONS": "true", "COLUMNS": "40"},
+        status=1,
     )
     assert not re.search(r"\x1b|##\[|^\s*::", done.stdout, re.MULTILINE)
     assert (
-        all(re.fullmatch(r"::(error|warning) title=[^:,]*::[^\x1b]*", line) for line in done.stderr.splitlines())
+        all(
+            re.fullmatch(r"::(error|warning) title=[^:,]*::[^\x1b]*", line)
+            for line in done.stderr.splitlines()
+        )
         and done.stderr
     )
     assert format != "text" or "[red]" in "".join(done.stdout.split())
@@ -99,9 +114,9 @@ def test_a_strangers_text_commands_neither_a_terminal_nor_a_ci_runner(hostile, f
 
 
 def test_junit_has_a_failure_for_each_error_with_both_message_and_text(hostile):
-    suite = ElementTree.fromstring(envaudit("diff", OLD, hostile, "--format", "junit", status=1).stdout).find(
-        "testsuite"
-    )
+    suite = ElementTree.fromstring(
+        envaudit("diff", OLD, hostile, "--format", "junit", status=1).stdout
+    ).find("testsuite")
     failures = suite.findall("testcase/failure")
     assert len(failures) == int(suite.get("failures")) > 40 and all(
         failure.text == failure.get("message") for failure in failures
@@ -121,7 +136,9 @@ def test_a_terminal_gets_colour_unless_it_is_declined(no_color, coloured):
 
     screen, terminal = pty.openpty()
     subprocess.run(
-        [COMMAND, "diff", OLD, NEW], stdout=terminal, env=os.environ | {"TERM": "xterm", "NO_COLOR": no_color}
+        [COMMAND, "diff", OLD, NEW],
+        stdout=terminal,
+        env=os.environ | {"TERM": "xterm", "NO_COLOR": no_color},
     )
     assert bool(re.search(rb"\x1b\[(1;)?3\dm", os.read(screen, 1 << 16))) == coloured
 

@@ -1,4 +1,4 @@
-"""Runs in a hybrid environment, of any Python: makes the packages in $ENVAUDIT_HIDDEN look as if not installed."""
+"""Makes the packages in $ENVAUDIT_HIDDEN look absent, in a hybrid environment of any Python."""
 
 from __future__ import annotations
 
@@ -19,13 +19,21 @@ class Finder(PathFinder):
 
     @staticmethod
     def find_distributions(*arguments: Any, **options: Any) -> Any:
-        found = getattr(PathFinder, "find_distributions", lambda *_, **__: ())(*arguments, **options)
-        return (each for each in found if re.sub(r"[-_.]+", "-", each.metadata["Name"] or "").lower() not in HIDDEN)
+        found = getattr(PathFinder, "find_distributions", lambda *_, **__: ())(
+            *arguments, **options
+        )
+        return (
+            each
+            for each in found
+            if re.sub(r"[-_.]+", "-", each.metadata["Name"] or "").lower() not in HIDDEN
+        )
 
 
 sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
 
 # This file hides the environment's own sitecustomize, which is part of what is being tested.
-own = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != os.path.dirname(__file__)])
+own = PathFinder.find_spec(
+    "sitecustomize", [entry for entry in sys.path if entry != os.path.dirname(__file__)]
+)
 if own and own.loader:
     own.loader.exec_module(module_from_spec(own))

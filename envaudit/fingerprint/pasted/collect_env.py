@@ -4,8 +4,19 @@ import re
 
 from msgspec.structs import replace
 
-from ...inspector.facts.settings import numeric_variables
-from ..record import FORMAT, Fingerprint, Gpu, Nvidia, Package, Python, System, TorchBuilt, TorchLoaded
+from ... import versions
+from ...common.variables import numeric_variables
+from ..record import (
+    FORMAT,
+    Fingerprint,
+    Gpu,
+    Nvidia,
+    Package,
+    Python,
+    System,
+    TorchBuilt,
+    TorchLoaded,
+)
 from .entries import merged
 from .package_lists import table_row
 from .requirements import requirement
@@ -25,62 +36,72 @@ def is_collect_env(lines: list[str]) -> bool:
 
 def read_collect_env(lines: list[str]) -> Fingerprint:
     lines = [line.strip() for line in lines]
-    fields: dict[str, str] = {}
-    for label, _, value in (line.partition(":") for line in lines):
-        if label.strip().lower() == "pytorch version" and "pytorch version" in fields:
-            raise ValueError("holds two collect_env reports; put each in a file of its own")
-        fields.setdefault(label.strip().lower(), "" if value.strip().lower() in _PLACEHOLDERS else value.strip())
+    fields = _fields(lines)
     torch, cuda = fields.get("pytorch version", ""), fields.get("cuda used to build pytorch")
-    packages, remarks = _packages(lines, torch)
-    gpus = _gpus(lines, fields)
     hip = fields.get("rocm used to build pytorch", "")
-    driver = fields.get("nvidia driver version", "")
+    driver, gpus = fields.get("nvidia driver version", ""), _gpus(lines, fields)
+    has_nvidia = not hip and (driver or gpus)
+    packages, remarks = _packages(lines, torch)
+    variables = dict(line.split("=", 1) for line in lines if "=" in line)
     return Fingerprint(
         FORMAT,
         "pasted",
         system=_system(fields),
         python=Python(_python_version(fields.get("python version", ""))),
-        settings=numeric_variables(
-            {name: value for name, equals, value in (line.partition("=") for line in lines) if equals}
-        ),
+        settings=numeric_variables(variables),
         torch_built=TorchBuilt(torch, cuda=cuda, hip=hip) if torch and cuda is not None else None,
         torch_loaded=_devices(fields.get("is cuda available", "").lower(), gpus),
-        nvidia=Nvidia(driver, gpus=tuple(map(Gpu, gpus))) if not hip and (driver or gpus) else None,
+        nvidia=Nvidia(driver, gpus=tuple(map(Gpu, gpus))) if has_nvidia else None,
         packages=packages,
         remarks=remarks,
     )
 
 
+def _fields(lines: list[str]) -> dict[str, str]:
+    """Return the first value under each label, in lower case. A placeholder is an empty value."""
+    fields: dict[str, str] = {}
+    for line in lines:
+        label, _, value = line.partition(":")
+        label, value = label.strip().lower(), value.strip()
+        if label == "pytorch version" and label in fields:
+            raise ValueError("holds two collect_env reports; put each in a file of its own")
+        fields.setdefault(label, "" if value.lower() in _PLACEHOLDERS else value)
+    return fields
+
+
 def _packages(lines: list[str], torch: str) -> tuple[dict[str, Package], tuple[str, ...]]:
-    rows = [
-        (match[1].lower(), match[2])
-        for line in lines
-        if (match := re.match(r"\[(pip|conda)3?\] +(.*)", line, re.IGNORECASE))
-    ]
-    pip, remarks = merged(filter(None, (requirement(row) or table_row(row) for tool, row in rows if tool == "pip")))
-    conda, _ = merged(filter(None, (table_row(row) for tool, row in rows if tool == "conda")))
-    # collect_env asks whichever conda is on PATH, which may describe another environment altogether.
-    if torch and "torch" in conda and conda["torch"].version and not _is_same_release(conda["torch"].version, torch):
-        remarks += (
-            f"its conda list has torch {conda['torch'].version}, so it describes another environment and is ignored",
-        )
-        conda = {}
-    packages = conda | {
-        name: package
-        for name, package in pip.items()
-        if name not in conda or not _is_same_release(conda[name].version, package.version)
-    }
+    """Return the listed packages and remarks on them. `torch` is the version that was imported."""
+    pip_entries, conda_entries = [], []
+    for line in lines:
+        if row := re.match(r"\[pip3?\] +(.*)", line, re.IGNORECASE):
+            pip_entries.append(requirement(row[1]) or table_row(row[1]))
+        elif row := re.match(r"\[conda\] +(.*)", line, re.IGNORECASE):
+            conda_entries.append(table_row(row[1]))
+    pip, remarks = merged(filter(None, pip_entries))
+    packages, _ = merged(filter(None, conda_entries))
+
+    # collect_env asks whichever conda is on PATH, which may describe another environment.
+    if "torch" in packages and _contradict(packages["torch"].version, torch):
+        claim = f"its conda list has torch {packages['torch'].version}"
+        remarks += (f"{claim}, so it describes another environment and is ignored",)
+        packages = {}
+    for name, package in pip.items():
+        condas = packages.get(name)
+        if condas is None or _contradict(condas.version, package.version):
+            packages[name] = package
     if torch:
         listed = packages.get("torch", Package(""))
-        if listed.version and not _is_same_release(listed.version, torch):
-            remarks += (f"pip lists torch {listed.version}, but {torch} is the one that was imported",)
+        if _contradict(listed.version, torch):
+            claim = f"pip lists torch {listed.version}"
+            remarks += (f"{claim}, but {torch} is the one that was imported",)
         packages["torch"] = replace(listed, version=torch)
     return dict(sorted(packages.items())), remarks
 
 
-def _is_same_release(a: str, b: str) -> bool:
-    (release_a, _, label_a), (release_b, _, label_b) = a.partition("+"), b.partition("+")
-    return release_a == release_b and (label_a == label_b or not (label_a and label_b))
+def _contradict(a: str, b: str) -> bool:
+    """Return whether two versions cannot be one installation's. Some lists drop a build's label."""
+    labels = {versions.label(a), versions.label(b)} - {""}
+    return versions.differ(a, b) or len(labels) > 1
 
 
 def _python_version(text: str) -> str:
@@ -90,23 +111,29 @@ def _python_version(text: str) -> str:
 
 def _system(fields: dict[str, str]) -> System:
     described = fields.get("os", "")
-    release, machine = match.groups() if (match := re.fullmatch(r"(.*) \((\w+)\)", described)) else (described, "")
-    name = next((name for word, name in _SYSTEMS.items() if word in described.lower()), "Linux" if described else "")
-    return System(
-        name,
-        release,
-        libc=fields.get("libc version", "").replace("-", " "),
-        machine=machine,
-        cpu=fields.get("model name", ""),
-    )
+    release, machine = described, ""
+    if match := re.fullmatch(r"(.*) \((\w+)\)", described):
+        release, machine = match.groups()
+    names = [name for word, name in _SYSTEMS.items() if word in described.lower()]
+    name = (names or ["Linux"])[0] if described else ""
+    libc = fields.get("libc version", "").replace("-", " ")
+    return System(name, release, libc=libc, machine=machine, cpu=fields.get("model name", ""))
 
 
 def _gpus(lines: list[str], fields: dict[str, str]) -> list[str]:
-    numbered = [match[1].strip() for line in lines if (match := re.search(r"(?:^|: )GPU \d+: ([^(]+)", line))]
-    return numbered or list(filter(None, [fields.get("gpu models and configuration")]))
+    names = []
+    for line in lines:
+        if numbered := re.search(r"(?:^|: )GPU \d+: ([^(]+)", line):
+            names.append(numbered[1].strip())
+    if not names and fields.get("gpu models and configuration"):
+        names.append(fields["gpu models and configuration"])
+    return names
 
 
-def _devices(available: str, gpus: list[str]) -> TorchLoaded | None:
-    if available in ("true", "yes"):
-        return TorchLoaded(devices={f"cuda:{index}": name for index, name in enumerate(gpus or ["a GPU"])})
-    return TorchLoaded(device_error="CUDA is not available") if available in ("false", "no") else None
+def _devices(is_available: str, gpus: list[str]) -> TorchLoaded | None:
+    if is_available in ("true", "yes"):
+        names = gpus or ["a GPU"]
+        return TorchLoaded(devices={f"cuda:{index}": name for index, name in enumerate(names)})
+    if is_available in ("false", "no"):
+        return TorchLoaded(device_error="CUDA is not available")
+    return None

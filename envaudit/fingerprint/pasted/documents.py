@@ -1,4 +1,4 @@
-"""Lists in JSON and TOML. A pasted one may be cut short or wrapped in prose, so each package is parsed apart."""
+"""Lists in JSON and TOML. A pasted one may be cut short, so each package is parsed apart."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from ...inspector.facts.distributions import normalise
+from ...common.names import normalise
 from ..record import Package
 from .entries import Entry, conda_entry
 
@@ -30,7 +30,8 @@ def json_entries(lines: list[str]) -> list[Entry]:
         except json.JSONDecodeError:
             position, broken = start.end(), broken + 1
             if broken > _MOST_BROKEN_OBJECTS:
-                raise ValueError(f"holds more than {_MOST_BROKEN_OBJECTS} pieces of broken JSON") from None
+                message = f"holds more than {_MOST_BROKEN_OBJECTS} pieces of broken JSON"
+                raise ValueError(message) from None
     return entries
 
 
@@ -43,13 +44,16 @@ def toml_entries(lines: list[str]) -> list[Entry]:
         name, version, source = table.get("name"), table.get("version", ""), table.get("source")
         if not isinstance(name, str):
             if end < len(lines):  # the last one may be cut short
-                raise ValueError(f"package {headings.index(start) + 1} of its TOML has no name that can be read")
+                number = headings.index(start) + 1
+                raise ValueError(f"package {number} of its TOML has no name that can be read")
             continue
         installer = "editable" if isinstance(source, dict) and "editable" in source else "pip"
         is_unreadable = not isinstance(version, str) or not (version or is_whole)
         # A lock file lists a package twice only for different Pythons or platforms.
         package = Package(str(version), installer)
-        entries.append(Entry(normalise(name), package, is_conditional=True, is_unreadable=is_unreadable))
+        entries.append(
+            Entry(normalise(name), package, is_conditional=True, is_unreadable=is_unreadable)
+        )
     return entries
 
 
@@ -58,17 +62,17 @@ def _json_packages(value: Any) -> Iterator[Entry]:
         for item in value:
             yield from _json_packages(item)
     elif isinstance(value, dict):
-        name, version, build, channel = (value.get(key) for key in ("name", "version", "build_string", "channel"))
+        name, version, build = value.get("name"), value.get("version"), value.get("build_string")
         if not (isinstance(name, str) and isinstance(version, str)):
             yield from _json_packages(list(value.values()))
         elif build and isinstance(build, str):
-            yield conda_entry(name.strip(), version.strip(), build, str(channel or ""))
+            yield conda_entry(name.strip(), version.strip(), build, str(value.get("channel") or ""))
         else:
             yield Entry(normalise(name.strip()), Package(version.strip()))
 
 
 def _toml_table(lines: list[str]) -> tuple[dict[str, Any], bool]:
-    """Return the table under the heading in the first line, as far as it parses, and whether all of it does."""
+    """Return the table that the lines begin, as far as it parses, and whether all of it does."""
     is_whole = True
     while lines:
         try:

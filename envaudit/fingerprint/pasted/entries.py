@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...inspector.facts.conda import channel_name
-from ...inspector.facts.distributions import normalise
+from ...common.names import channel_name, normalise
 from ..record import Package
 
 NAME, VERSION = r"[A-Za-z0-9_][\w.-]*", r"\d[\w.+!*]*"
@@ -48,13 +47,15 @@ def merged(entries: Iterable[Entry]) -> tuple[dict[str, Package], tuple[str, ...
             packages[name] = replace(deciding[0].package, version="", alternatives=versions)
         else:
             packages[name] = Package("")
-            remarks.append(f"{name} is listed as {' and as '.join(versions[:4])}, so its version is unknown")
+            claims = " and as ".join(versions[:4])
+            remarks.append(f"{name} is listed as {claims}, so its version is unknown")
     return packages, tuple(remarks)
 
 
 def _deciding(listed: list[Entry]) -> list[Entry]:
     """Return the entries of one package that say which version is in use, the best first."""
     listed = [entry for entry in listed if entry.package.version] or listed
-    listed = [entry for entry in listed if entry.package.installer != "conda"] or listed  # pip installs last
+    # pip installs after conda.
+    listed = [entry for entry in listed if entry.package.installer != "conda"] or listed
     # conda may have an empty package of the same name.
     return sorted(listed, key=lambda entry: "py" not in entry.package.build)

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import parse_wheel_filename
 
-from ...inspector.facts.distributions import normalise
+from ...common.names import normalise
 from ..record import Package
 from .entries import NAME, VERSION, Entry
 
@@ -31,21 +31,23 @@ def requirement(line: str, installer: str = "") -> Entry | None:
         return _wheel(text, installer, is_conditional=bool(parsed and parsed.marker))
     if parsed.url and parsed.url.startswith("file:") and _BUILT_BY_CONDA.search(parsed.url):
         installer = "conda"
-    pins = [specifier.version for specifier in parsed.specifier if specifier.operator in ("==", "===")]
+    pins = [each.version for each in parsed.specifier if each.operator in ("==", "===")]
     if len(pins) > 1 or "=" in "".join(pins) or not (pins or parsed.name[0].isalpha()):
         return None  # as in conda's numpy==1.26=py311_0, or a line that is only a number
-    return Entry(normalise(parsed.name), Package("".join(pins), installer), is_conditional=bool(parsed.marker))
+    package = Package("".join(pins), installer)
+    return Entry(normalise(parsed.name), package, is_conditional=bool(parsed.marker))
 
 
 def unreadable_pin(line: str) -> Entry | None:
-    """Return an entry that says so, for a line that nothing could read though it seems to pin a version."""
+    """Return an entry marked unreadable, if a line that nothing could read seems to be a pin."""
     pinned = _LOOKS_PINNED.match(line)
     return Entry(normalise(pinned[1]), Package(""), is_unreadable=True) if pinned else None
 
 
 def _parsed(text: str) -> Requirement | None:
     # Only === takes a version from before the standard, such as pytz's 2013d.
-    for spelling in dict.fromkeys((text, re.sub(r"(?<!=)==(?= ?\d\w*(?: |$))", "===", text, count=1))):
+    as_arbitrary = re.sub(r"(?<!=)==(?= ?\d\w*(?: |$))", "===", text, count=1)
+    for spelling in dict.fromkeys((text, as_arbitrary)):
         try:
             return Requirement(spelling)
         except InvalidRequirement:
@@ -57,8 +59,9 @@ def _wheel(address: str, installer: str, is_conditional: bool) -> Entry | None:
     stem, suffix, _ = unquote(address).partition(".whl")
     if not suffix or address.startswith(("#", "-")):
         return None
+    file = PureWindowsPath(stem + suffix).name  # which splits at either slash
     try:
-        name, version, *_ = parse_wheel_filename(PureWindowsPath(stem + suffix).name)  # which splits at either slash
+        name, version, *_ = parse_wheel_filename(file)
     except ValueError:
         return None
     return Entry(name, Package(str(version), installer), is_conditional)

@@ -7,30 +7,11 @@ import re
 from functools import lru_cache
 from typing import Container, NamedTuple
 
-from ..privacy import scrub
+from ...common.names import channel_name
 from .files import list_folder, read_bytes
 
 _METADATA_END = re.compile(rb'-info(?=(?:/METADATA|/PKG-INFO)?")')
 _CHANNEL = re.compile(rb'"channel":\s*"([^"]*)"')
-_SUBDIR = re.compile(r"/(?:noarch|(?:linux|osx|win)-\w+)/?$")
-# These say nothing of a user or a host, even one that is called conda, pytorch or nvidia.
-_PUBLIC_CHANNELS = {
-    "anaconda",
-    "bioconda",
-    "conda-forge",
-    "defaults",
-    "fastai",
-    "huggingface",
-    "intel",
-    "main",
-    "nvidia",
-    "pyg",
-    "pytorch",
-    "pytorch-nightly",
-    "r",
-    "rapidsai",
-    "xformers",
-}
 
 
 class CondaPackage(NamedTuple):
@@ -46,6 +27,7 @@ class Details(NamedTuple):
 
 @lru_cache(maxsize=None)
 def installed(prefix: str) -> dict[str, CondaPackage]:
+    """Return conda's packages in an environment, by conda's names for them."""
     packages = {}
     for file in list_folder(prefix, "conda-meta"):
         if file.endswith(".json") and file.count("-") >= 2:
@@ -55,26 +37,21 @@ def installed(prefix: str) -> dict[str, CondaPackage]:
 
 
 def key(name: str, distributions: Container[str]) -> str:
-    """conda's tzdata, for one, is not PyPI's, and an environment may hold both."""
+    """Return the name to list a native package under. conda's tzdata, for one, is not PyPI's."""
     return f"{name} (conda)" if name in distributions else name
 
 
 def details(package: CondaPackage) -> Details:
-    """Searches the record, since parsing the megabytes that list its files would take several times as long."""
+    """Return a package's channel, and the folders of Python metadata that it installed.
+
+    The record is searched, since parsing the megabytes that list its files takes far longer.
+    """
     text = read_bytes(package.record)
+    folders = set()
+    for end in _METADATA_END.finditer(text):
+        start = text.rfind(b'"', 0, end.start()) + 1
+        parent, _, folder = text[start : end.end()].decode().rpartition("/")
+        if parent.endswith("site-packages"):
+            folders.add(folder)
     channel = _CHANNEL.search(text)
-    paths = (text[text.rfind(b'"', 0, end.start()) + 1 : end.end()].decode() for end in _METADATA_END.finditer(text))
-    folders = {path.rpartition("/")[2] for path in paths if path.rpartition("/")[0].endswith("site-packages")}
     return Details(channel_name(channel.group(1).decode() if channel else ""), folders)
-
-
-@lru_cache(maxsize=None)
-def channel_name(address: str) -> str:
-    """Only the last word of an address, which leaves out the host, credentials and any `/t/TOKEN`."""
-    if address.startswith(("file:", "/")):
-        return "local"
-    path = re.sub(r"^\w+://[^/]*|/t/[^/]+|/label/[^/]+|[?#].*", "", address)
-    name = _SUBDIR.sub("", path).rstrip("/").rpartition("/")[2]
-    if name in _PUBLIC_CHANNELS or not address:
-        return name
-    return name if name and scrub(name) == name else "private"

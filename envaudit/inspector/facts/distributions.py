@@ -10,13 +10,17 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
+from ...common.names import normalise
 from .files import list_folder, read_text
+
+_REQUIREMENT = re.compile(r"\nRequires-Dist: *([\w.-]+)(.*)")
 
 
 class Distribution(NamedTuple):
     name: str
     version: str
     metadata: str  # the path of its .dist-info or .egg-info
+    requires: list[str]  # the names of what it needs, without any extras
 
     @property
     def folder(self) -> str:
@@ -24,17 +28,18 @@ class Distribution(NamedTuple):
 
     @property
     def is_editable(self) -> bool:
+        if self.metadata.endswith(".egg-info") and not self.folder.endswith(("-packages", ".egg")):
+            return True  # as `setup.py develop` leaves it
+        says_so = re.search(r'"editable":\s*true', self.read("direct_url.json"))
         # conda's packages come with the direct_url.json of whoever built them.
-        says_so = (
-            re.search(r'"editable":\s*true', self.read("direct_url.json")) and self.read("INSTALLER").strip() != "conda"
-        )
-        is_develop = self.metadata.endswith(".egg-info") and not self.folder.endswith(("-packages", ".egg"))
-        return bool(says_so) or is_develop
+        return bool(says_so) and self.read("INSTALLER").strip() != "conda"
 
     @property
     def is_from_the_system(self) -> bool:
-        named = self.read("INSTALLER").strip().lower()
-        return named in ("debian", "dpkg", "rpm") or (not named and self.folder.startswith(("/usr/lib", "/System")))
+        installer = self.read("INSTALLER").strip().lower()
+        if installer:
+            return installer in ("debian", "dpkg", "rpm")
+        return self.folder.startswith(("/usr/lib", "/System"))
 
     @property
     def source_folder(self) -> str:
@@ -52,18 +57,16 @@ class Distribution(NamedTuple):
         return read_text(self.metadata, file)
 
 
-def normalise(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).strip("-").lower()
-
-
 @lru_cache(maxsize=None)
 def find_all() -> dict[str, list[Distribution]]:
-    """Every copy of each distribution, in the order of sys.path."""
+    """Return every copy of each distribution, in the order of sys.path."""
     found: dict[str, list[Distribution]] = {}
     for folder in dict.fromkeys(map(os.path.realpath, sys.path)):
         for entry in list_folder(folder):
             # pip leaves ~name folders behind when it is interrupted.
-            if entry.endswith((".dist-info", ".egg-info", "EGG-INFO")) and not entry.startswith("~"):
+            if entry.endswith((".dist-info", ".egg-info", "EGG-INFO")) and not entry.startswith(
+                "~"
+            ):
                 distribution = _read(os.path.join(folder, entry))
                 if distribution:
                     found.setdefault(distribution.name, []).append(distribution)
@@ -74,24 +77,39 @@ def is_inside(path: str, folder: str) -> bool:
     return bool(folder) and (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
 
 
+def third_party_modules() -> list[str]:
+    """Return the top-level modules that this process has imported from installed packages."""
+    names = []
+    for name, module in list(sys.modules.items()):
+        if "." not in name:
+            file = getattr(module, "__file__", None)
+            if isinstance(file, str) and "-packages" in file:
+                names.append(name)
+    return sorted(names)
+
+
 def _without_leftovers(copies: list[Distribution]) -> list[Distribution]:
-    """Making an editable install leaves an .egg-info in the project, which is no second copy of it."""
+    """Making an editable install leaves an .egg-info in the project, which is no second copy."""
     if len(copies) == 1:
         return copies
     projects = [copy.source_folder for copy in copies]
-    return [
-        copy
-        for copy in copies
-        if not (copy.metadata.endswith(".egg-info") and any(is_inside(copy.folder, project) for project in projects))
-    ]
+    kept = []
+    for copy in copies:
+        is_in_a_project = any(is_inside(copy.folder, project) for project in projects)
+        if not (copy.metadata.endswith(".egg-info") and is_in_a_project):
+            kept.append(copy)
+    return kept
 
 
 def _read(metadata: str) -> Distribution | None:
+    """Search the header, since the `email` parser would double the time of --facts-only."""
     text = read_text(metadata, "METADATA") or read_text(metadata, "PKG-INFO") or read_text(metadata)
-    name, version = (re.search(rf"^{field}: *(\S+)", text, re.MULTILINE) for field in ("Name", "Version"))
-    return Distribution(normalise(name.group(1)), version.group(1), metadata) if name and version else None
-
-
-def third_party_modules() -> list[str]:
-    files = {name: getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if "." not in name}
-    return sorted(name for name, file in files.items() if isinstance(file, str) and "-packages" in file)
+    name = re.search(r"^Name: *(\S+)", text, re.MULTILINE)
+    version = re.search(r"^Version: *(\S+)", text, re.MULTILINE)
+    if not (name and version):
+        return None
+    requires = set()
+    for required, conditions in _REQUIREMENT.findall(text):
+        if "extra" not in conditions:
+            requires.add(normalise(required))
+    return Distribution(normalise(name.group(1)), version.group(1), metadata, sorted(requires))

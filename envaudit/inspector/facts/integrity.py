@@ -17,13 +17,15 @@ from functools import lru_cache, partial
 from importlib.machinery import EXTENSION_SUFFIXES
 from typing import Iterator, NamedTuple
 
-from ..privacy import encodable
+from ...common.names import normalise
+from ...common.privacy import encodable
 from . import conda
-from .distributions import Distribution, find_all, normalise
+from .distributions import Distribution, find_all
 from .files import list_folder, read_text
 
 _EXAMPLES = 5
-# Headers, bytecode and static archives are no part of what runs, and installers each write their own metadata.
+# Headers, bytecode and static archives are no part of what runs, and each installer writes its own
+# metadata.
 _IGNORED = (".h", ".hpp", ".cuh", ".pyc", ".a")
 _IGNORED_FOLDERS = re.compile(r"\.dist-info/|\.egg-info/|/__pycache__/")
 # The format asks for base64, and some tools write hex.
@@ -45,7 +47,7 @@ class Recorded(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Its path from site-packages or, for a file outside that, from the top of the environment."""
+        """Its path from site-packages or, outside that, from the top of the environment."""
         return re.sub(r"^(?:\.\./)+", "", self.path.rpartition("site-packages/")[2])
 
     @property
@@ -56,8 +58,8 @@ class Recorded(NamedTuple):
 def files() -> dict[str, dict[str, object]]:
     recorded = dict(_conda_packages())
     for name, (first, *others) in find_all().items():
-        # Duplicate metadata cannot say whose the files are, an editable's few files only point elsewhere, and
-        # conda and the operating system patch theirs after the hashes are taken.
+        # Duplicate metadata cannot say whose the files are, an editable's few files only point
+        # elsewhere, and conda and the operating system patch theirs after the hashes are taken.
         is_duplicate = any(other.folder == first.folder for other in others)
         is_patched = first.read("INSTALLER").strip() == "conda" or first.is_from_the_system
         if not (is_duplicate or first.is_editable or is_patched):
@@ -65,7 +67,9 @@ def files() -> dict[str, dict[str, object]]:
     recorded = {name: listed for name, listed in recorded.items() if listed}
     installed = {file.location for listed in recorded.values() for file in listed}
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return dict(zip(recorded, pool.map(partial(_verify, installed=installed), recorded.values())))
+        return dict(
+            zip(recorded, pool.map(partial(_verify, installed=installed), recorded.values()))
+        )
 
 
 def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
@@ -73,16 +77,22 @@ def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
     sites = [*getattr(site, "getsitepackages", list)(), site.getusersitepackages()]
     has_a_prefix = distribution.folder in map(os.path.realpath, sites)
     commands = set(_COMMAND.findall(distribution.read("entry_points.txt")))
-    for path, recorded, _ in (row for row in csv.reader(distribution.read("RECORD").splitlines()) if len(row) == 3):
+    for path, recorded, _ in (
+        row for row in csv.reader(distribution.read("RECORD").splitlines()) if len(row) == 3
+    ):
         match = _RECORDED_HASH.fullmatch(recorded)
         if not match or not _matters(path) or path.startswith("bin/"):
             continue
-        sha256 = bytes.fromhex(match["hex"]) if match["hex"] else urlsafe_b64decode(match["base64"] + "=")
+        sha256 = (
+            bytes.fromhex(match["hex"])
+            if match["hex"]
+            else urlsafe_b64decode(match["base64"] + "=")
+        )
         file = Recorded(os.path.join(distribution.folder, path), sha256, sha256, path)
         if not file.is_outside:
             yield file
             continue
-        # Out there, wheels overwrite each other's documents, and each installer has its own place for headers.
+        # Out there, wheels overwrite each other's documents, and installers put headers anywhere.
         is_spare = _MAY_BE_STRIPPED.search(file.name) or file.name.lower().startswith("include/")
         if has_a_prefix and not is_spare and not _is_script(file, commands):
             yield file
@@ -101,21 +111,38 @@ def _is_script(file: Recorded, commands: set[str]) -> bool:
 
 
 def _conda_packages() -> Iterator[tuple[str, list[Recorded]]]:
-    names = {os.path.basename(copy.metadata): name for name, copies in find_all().items() for copy in copies}
+    names = {
+        os.path.basename(copy.metadata): name
+        for name, copies in find_all().items()
+        for copy in copies
+    }
     for name, package in conda.installed(sys.prefix).items():
-        known_as = [names[folder] for folder in conda.details(package).metadata_folders if folder in names]
-        yield min(known_as, default=conda.key(normalise(name), find_all())), list(_conda_files(package))
+        known_as = [
+            names[folder] for folder in conda.details(package).metadata_folders if folder in names
+        ]
+        yield (
+            min(known_as, default=conda.key(normalise(name), find_all())),
+            list(_conda_files(package)),
+        )
 
 
 def _conda_files(package: conda.CondaPackage) -> Iterator[Recorded]:
-    """conda patches binaries after it builds a wheel, so its own hashes hold where RECORD's do not."""
-    above_site = os.path.dirname(sysconfig.get_path("purelib"))  # the paths of a noarch package may start here
-    for entry in json.loads(read_text(package.record) or "{}").get("paths_data", {}).get("paths", []):
+    """Yield the files by conda's own hashes, since it patches binaries after RECORD is written."""
+    above_site = os.path.dirname(
+        sysconfig.get_path("purelib")
+    )  # the paths of a noarch package may start here
+    for entry in (
+        json.loads(read_text(package.record) or "{}").get("paths_data", {}).get("paths", [])
+    ):
         path, shipped = entry["_path"], entry.get("sha256")
-        installed = entry.get("sha256_in_prefix") or (None if entry.get("prefix_placeholder") else shipped)
+        installed = entry.get("sha256_in_prefix") or (
+            None if entry.get("prefix_placeholder") else shipped
+        )
         if "python-scripts/" in path or not _matters(path):
             continue
-        location = os.path.join(above_site if path.startswith("site-packages/") else sys.prefix, path)
+        location = os.path.join(
+            above_site if path.startswith("site-packages/") else sys.prefix, path
+        )
         if entry.get("path_type") == "hardlink" and shipped and installed:
             yield Recorded(location, bytes.fromhex(installed), bytes.fromhex(shipped), path)
         elif entry.get("path_type") in ("hardlink", "softlink"):
@@ -127,7 +154,7 @@ def _matters(path: str) -> bool:
 
 
 def _verify(listed: list[Recorded], installed: set[str]) -> dict[str, object]:
-    """Return the fields of `fingerprint.Files` for one package. `installed` holds every package's files."""
+    """Return one package's `fingerprint.Files`. `installed` holds every package's files."""
     inside: list[bytes] = []
     outside: list[bytes] = []
     faults = []
@@ -145,7 +172,9 @@ def _verify(listed: list[Recorded], installed: set[str]) -> dict[str, object]:
         "outside": _digest(outside) if outside else "",
         "damaged": len(faults),
         "examples": faults[:_EXAMPLES],
-        "hidden_by": [encodable(stray) for stray in _strays_that_hide(listed, installed)][:_EXAMPLES],
+        "hidden_by": [encodable(stray) for stray in _strays_that_hide(listed, installed)][
+            :_EXAMPLES
+        ],
     }
 
 
@@ -154,7 +183,7 @@ def _digest(contents: list[bytes]) -> str:
 
 
 def _strays_that_hide(listed: list[Recorded], installed: set[str]) -> Iterator[str]:
-    """Yield the files that no package installed, and that Python imports in place of a listed module."""
+    """Yield the files that no package installed, and that Python imports in place of one listed."""
     for file in listed:
         folder, name = os.path.split(file.location)
         module = name.partition(".")[0]
@@ -163,7 +192,9 @@ def _strays_that_hide(listed: list[Recorded], installed: set[str]) -> Iterator[s
         entries = _entries(folder)
         rivals = [f"{module}/__init__.py"] if module in entries else []
         if name.endswith(".py"):
-            rivals += [module + suffix for suffix in EXTENSION_SUFFIXES if module + suffix in entries]
+            rivals += [
+                module + suffix for suffix in EXTENSION_SUFFIXES if module + suffix in entries
+            ]
         for rival in rivals:
             location = os.path.join(folder, rival)
             if location not in installed and os.path.isfile(location):

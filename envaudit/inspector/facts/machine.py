@@ -13,14 +13,35 @@ from . import conda
 from .files import read_text
 
 # Only the instruction sets by which numerical libraries choose kernels.
-_NUMERIC_FEATURE = re.compile(r"sse4_2|avx|fma$|f16c|amx|asimd|neon|sve|sme(?!p)|bf16|i8mm|fphp|vsx")
-_MACOS_FEATURES = ("avx2_0", "avx512f", "neon", "arm.FEAT_FP16", "arm.FEAT_BF16", "arm.FEAT_I8MM", "arm.FEAT_SME")
-_WINDOWS_FEATURES = {"neon": 19, "sse4_2": 38, "avx": 39, "avx2": 40, "avx512f": 41}  # for IsProcessorFeaturePresent
+_NUMERIC_FEATURE = re.compile(
+    r"sse4_2|avx|fma$|f16c|amx|asimd|neon|sve|sme(?!p)|bf16|i8mm|fphp|vsx"
+)
+_MACOS_FEATURES = (
+    "avx2_0",
+    "avx512f",
+    "neon",
+    "arm.FEAT_FP16",
+    "arm.FEAT_BF16",
+    "arm.FEAT_I8MM",
+    "arm.FEAT_SME",
+)
+_WINDOWS_FEATURES = {
+    "neon": 19,
+    "sse4_2": 38,
+    "avx": 39,
+    "avx2": 40,
+    "avx512f": 41,
+}  # for IsProcessorFeaturePresent
 
 
 def system() -> dict[str, object]:
     details = {"darwin": _macos, "win32": _windows}.get(sys.platform, _linux)()
-    return {"os": platform.system(), "machine": platform.machine(), "cores": os.cpu_count() or 0, **details}
+    return {
+        "os": platform.system(),
+        "machine": platform.machine(),
+        "cores": os.cpu_count() or 0,
+        **details,
+    }
 
 
 def python() -> dict[str, str]:
@@ -50,7 +71,9 @@ def _linux() -> dict[str, object]:
     flags = _first(r"^(?:flags|Features)\s*: (.*)", cpuinfo).split()
     return {
         "release": _first(r'^PRETTY_NAME="?([^"\n]*)', read_text("/etc/os-release")),
-        "kernel": _first(r"^([\d.]+)", platform.release()),  # a self-built kernel's suffix can name its owner
+        "kernel": _first(
+            r"^([\d.]+)", platform.release()
+        ),  # a self-built kernel's suffix can name its owner
         "libc": libc,
         "cpu": _first(r"^(?:model name|CPU part)\s*: (.*)", cpuinfo),
         "instruction_sets": sorted(filter(_NUMERIC_FEATURE.match, flags)),
@@ -78,7 +101,9 @@ def _windows() -> dict[str, object]:
         "release": f"Windows {platform.release()}",
         "kernel": platform.version(),
         "cpu": platform.processor(),
-        "instruction_sets": [name for name, number in _WINDOWS_FEATURES.items() if is_present(number)],
+        "instruction_sets": [
+            name for name, number in _WINDOWS_FEATURES.items() if is_present(number)
+        ],
     }
 
 

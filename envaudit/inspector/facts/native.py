@@ -7,7 +7,7 @@ import os
 import re
 import sys
 
-from ..privacy import place
+from ...common.privacy import place
 from .files import read_text
 
 _NUMERICAL = re.compile(
@@ -29,13 +29,18 @@ def _linux() -> list[str]:
 def _macos() -> list[str]:
     dyld = ctypes.CDLL(None)
     dyld._dyld_get_image_name.restype = ctypes.c_char_p
-    return [os.fsdecode(dyld._dyld_get_image_name(index) or b"") for index in range(dyld._dyld_image_count())]
+    return [
+        os.fsdecode(dyld._dyld_get_image_name(index) or b"")
+        for index in range(dyld._dyld_image_count())
+    ]
 
 
 def _windows() -> list[str]:
     kernel = vars(ctypes)["WinDLL"]("kernel32")
     modules, used = (ctypes.c_void_p * 4096)(), ctypes.c_ulong()
-    kernel.K32EnumProcessModules(ctypes.c_void_p(-1), modules, ctypes.sizeof(modules), ctypes.byref(used))
+    kernel.K32EnumProcessModules(
+        ctypes.c_void_p(-1), modules, ctypes.sizeof(modules), ctypes.byref(used)
+    )
     name = ctypes.create_unicode_buffer(4096)
     return [
         name.value

@@ -1,4 +1,4 @@
-"""The NVIDIA driver and GPUs, asked without torch. These few calls spare sending a 300 KB binding to every target."""
+"""The NVIDIA driver and GPUs, asked without torch, and without sending a 300 KB binding."""
 
 from __future__ import annotations
 
@@ -8,7 +8,11 @@ import sys
 from typing import Any
 
 _DRIVER_NOT_LOADED = 9
-_ERRORS = {4: "no permission", 15: "a GPU has fallen off the bus", 18: "the driver's library and kernel module differ"}
+_ERRORS = {
+    4: "no permission",
+    15: "a GPU has fallen off the bus",
+    18: "the driver's library and kernel module differ",
+}
 
 
 class _Nvml:
@@ -22,7 +26,11 @@ class _Nvml:
 
     def text(self, function: str, *arguments: Any) -> str | None:
         buffer = ctypes.create_string_buffer(96)
-        return buffer.value.decode(errors="replace") if self.call(function, *arguments, buffer, len(buffer)) else None
+        return (
+            buffer.value.decode(errors="replace")
+            if self.call(function, *arguments, buffer, len(buffer))
+            else None
+        )
 
     def numbers(self, function: str, *arguments: Any, count: int = 1) -> list[int] | None:
         outputs = [ctypes.c_int() for _ in range(count)]
@@ -41,7 +49,9 @@ class _Nvml:
         return {
             "name": self.text("nvmlDeviceGetName", handle) or "unknown",
             "capability": "{}.{}".format(*capability) if capability else "",
-            "memory_mib": memory[0] >> 20 if self.call("nvmlDeviceGetMemoryInfo", handle, memory) else 0,
+            "memory_mib": memory[0] >> 20
+            if self.call("nvmlDeviceGetMemoryInfo", handle, memory)
+            else 0,
             "mig": bool(mig and mig[0]),
         }
 
@@ -54,7 +64,9 @@ def nvidia() -> dict[str, Any] | None:
     if status:
         return {"error": _ERRORS.get(status, f"NVML error {status}")}
     nvml = _Nvml(library)
-    cuda = nvml.numbers("nvmlSystemGetCudaDriverVersion_v2") or nvml.numbers("nvmlSystemGetCudaDriverVersion")
+    cuda = nvml.numbers("nvmlSystemGetCudaDriverVersion_v2") or nvml.numbers(
+        "nvmlSystemGetCudaDriverVersion"
+    )
     (count,) = nvml.numbers("nvmlDeviceGetCount_v2") or [0]
     return {
         "driver": nvml.text("nvmlSystemGetDriverVersion") or "",

@@ -29,22 +29,26 @@ def intruder(distribution: Distribution, main_modules: list[str]) -> str:
         return ""
     for module in dict.fromkeys([*main_modules[:1], *_import_roots(distribution)]):
         folder = _folder_that_supplies(module)
-        if folder in rivals and not _SHARES_ITS_NAME.search(read_text(folder, *module.split("."), "__init__.py")):
+        if folder in rivals and not _SHARES_ITS_NAME.search(
+            read_text(folder, *module.split("."), "__init__.py")
+        ):
             return folder
     return ""
 
 
 def editable_modules(distribution: Distribution, declared: list[str]) -> dict[str, str]:
-    """Return the folder that each module of an editable install imports from, for those that can be found."""
+    """Return the folder of each module of an editable install that can still be found."""
     names = [distribution.name.replace("-", "_")]
     for folder in _path_file_entries(distribution):
         for entry in list_folder(folder):
             if entry.endswith(".py") or os.path.exists(os.path.join(folder, entry, "__init__.py")):
                 names.append(entry.partition(".")[0])
     found = {}
-    for name in dict.fromkeys([*declared, *(name for name in names if not _ACCIDENTAL.fullmatch(name))]):
+    for name in dict.fromkeys(
+        [*declared, *(name for name in names if not _ACCIDENTAL.fullmatch(name))]
+    ):
         if name.isidentifier() and name not in sys.modules:
-            # Only an editable install needs the finders that packages add, and those may run anything.
+            # Only an editable needs the finders that packages add, and those may run anything.
             folder = _parent_folder(find_spec(name), count_namespace=True)
             if folder:
                 found[name] = folder
@@ -65,7 +69,7 @@ def _third_party_folders() -> frozenset[str]:
 
 
 def _import_roots(distribution: Distribution) -> list[str]:
-    """Return its outermost packages and modules. Under a namespace these are dotted, as google.protobuf is."""
+    """Return its outermost modules. Under a namespace they are dotted, as google.protobuf is."""
     modules = _MODULE_FILE.findall(distribution.read("RECORD"))
     packages = {module[: -len("/__init__")] for module in modules if module.endswith("/__init__")}
     roots = set()
@@ -74,17 +78,30 @@ def _import_roots(distribution: Distribution) -> list[str]:
         while inner and root not in packages:
             root += "/" + inner.pop(0)
         roots.add(root)
-    return [root.replace("/", ".") for root in sorted(roots) if not _ACCIDENTAL.fullmatch(root.partition("/")[0])]
+    return [
+        root.replace("/", ".")
+        for root in sorted(roots)
+        if not _ACCIDENTAL.fullmatch(root.partition("/")[0])
+    ]
 
 
 def _folder_that_supplies(module: str) -> str:
-    """Return the entry of sys.path that a dotted module comes from, or that keeps it from being found."""
+    """Return the entry of sys.path that a dotted module comes from, or that shuts it out."""
     *namespaces, last = module.split(".")
-    portions = {entry: entry for entry in sys.path}  # each folder to look in, and the entry that it is under
+    portions = {
+        entry: entry for entry in sys.path
+    }  # each folder to look in, and the entry that it is under
     for name in namespaces:
         spec = PathFinder.find_spec(name, list(portions))
-        if spec and spec.origin and spec.has_location and not _SHARES_ITS_NAME.search(read_text(spec.origin)):
-            return _entry_of(spec, portions)  # a plain package, which shuts out the namespace's other portions
+        if (
+            spec
+            and spec.origin
+            and spec.has_location
+            and not _SHARES_ITS_NAME.search(read_text(spec.origin))
+        ):
+            return _entry_of(
+                spec, portions
+            )  # a plain package, which shuts out the namespace's other portions
         portions = {os.path.join(folder, name): entry for folder, entry in portions.items()}
     return _entry_of(PathFinder.find_spec(last, list(portions)), portions)
 

@@ -6,110 +6,138 @@ import os
 import re
 import sys
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..libraries import AUDITED_PACKAGES, LIBRARIES
-from ..privacy import place
+from ...common.libraries import LIBRARIES, PROBED_PACKAGES
+from ...common.names import normalise
+from ...common.privacy import place
 from . import conda, origins
-from .distributions import Distribution, find_all, normalise
+from .distributions import Distribution, find_all
 from .files import list_folder
 
 _TOP_LEVEL = re.compile(r"^([A-Za-z_]\w*)(?:/__init__\.py|\.py|\.[\w.-]*(?:so|pyd)),", re.MULTILINE)
+_WHEEL_TAG = re.compile(r"^Tag: *(\S+)", re.MULTILINE)
+_TORCH_PIN = re.compile(r"^Requires-Dist: torch ?\(?==([\w.+]+)", re.MULTILINE)
+
+
+class _CondaClaim(NamedTuple):
+    """What conda says of a Python package."""
+
+    fields: dict[str, Any]
+    metadata_folders: set[str]
 
 
 def packages() -> dict[str, dict[str, Any]]:
+    """Return the fields of `fingerprint.Package` for each package, by its PyPI name."""
     found: dict[str, dict[str, Any]] = {}
-    claims: dict[str, tuple[dict[str, Any], set[str]]] = {}
+    claims: dict[str, _CondaClaim] = {}
     for name, package in conda.installed(sys.prefix).items():
         channel, folders = conda.details(package)
-        record = {"version": package.version, "installer": "conda", "build": package.build, "channel": channel}
-        record["conda_name"] = f"{name}={package.version}"
-        for folder in folders:
-            claims.setdefault(normalise(re.split(r"-\d|\.egg-info", folder)[0]), (record, set()))[1].add(folder)
+        fields = {
+            "version": package.version,
+            "installer": "conda",
+            "build": package.build,
+            "channel": channel,
+            "conda_name": f"{name}={package.version}",
+        }
         # conda's pytorch is known by its metadata as torch, and is listed under that name alone.
+        for folder in folders:
+            pypi_name = normalise(re.split(r"-\d|\.egg-info", folder)[0])
+            claims.setdefault(pypi_name, _CondaClaim(fields, set())).metadata_folders.add(folder)
         if not folders and name != "python":
-            found[conda.key(normalise(name), find_all())] = record
+            found[conda.key(normalise(name), find_all())] = fields
     for name, copies in find_all().items():
-        found[name] = _describe(copies, *claims.get(name, ({}, set())))
-    return {name: {key: value for key, value in record.items() if value} for name, record in sorted(found.items())}
+        found[name] = _describe(copies, claims.get(name, _CondaClaim({}, set())))
+    return {name: _without_empty_fields(found[name]) for name in sorted(found)}
 
 
-def _describe(copies: list[Distribution], conda_record: dict[str, Any], conda_folders: set[str]) -> dict[str, Any]:
+def _without_empty_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}
+
+
+def _describe(copies: list[Distribution], claim: _CondaClaim) -> dict[str, Any]:
+    def is_condas(copy: Distribution) -> bool:
+        return os.path.basename(copy.metadata) in claim.metadata_folders
+
     # A conda package may leave its metadata behind under a pip install, in the same folder.
-    first = min(
-        (copy for copy in copies if copy.folder == copies[0].folder),
-        key=lambda copy: os.path.basename(copy.metadata) in conda_folders,
-    )
-    installer, location = _installer(first), place(first.folder)
-    modules = _modules(first)
-    record: dict[str, Any] = {
+    first = min((copy for copy in copies if copy.folder == copies[0].folder), key=is_condas)
+    installer, location, modules = _installer(first), place(first.folder), _modules(first)
+    others = [
+        each for each in copies if (each.version, each.folder) != (first.version, first.folder)
+    ]
+    fields: dict[str, Any] = {
         "version": first.version,
         "installer": installer,
-        "build": " ".join(sorted(re.findall(r"^Tag: *(\S+)", first.read("WHEEL"), re.MULTILINE))[:1]),
+        "build": min(_WHEEL_TAG.findall(first.read("WHEEL")), default=""),
         "location": location,
-        "modules": modules if modules != [first.name.replace("-", "_")] else [],
-        "hides": [
-            [copy.version, place(copy.folder)]
-            for copy in copies
-            if copy.version != first.version or copy.folder != first.folder
-        ],
+        "hides": [[copy.version, place(copy.folder)] for copy in others],
+        "requires": first.requires,
     }
-    record.update(_editable_whereabouts(first, modules) if installer == "editable" else _whereabouts(first, modules))
+    if modules != [first.name.replace("-", "_")]:
+        fields["modules"] = modules
+    if installer == "editable":
+        fields.update(_editable_whereabouts(first, modules))
+    else:
+        intruder = origins.intruder(first, modules)
+        fields["imports_from"] = intruder and place(intruder)
     if first.name in ("torchvision", "torchaudio"):
-        record["torch_pin"] = "".join(
-            re.findall(r"^Requires-Dist: torch ?\(?==([\w.+]+)", first.read("METADATA"), re.MULTILINE)[:1]
-        )
-    if conda_record and location.startswith("<env>"):
-        if os.path.basename(first.metadata) in conda_folders and installer not in ("pip", "uv", "editable"):
-            return {**record, **conda_record, "version": first.version}
-        record["over_conda"] = "{version} {build}".format(**conda_record)
+        pin = _TORCH_PIN.search(first.read("METADATA"))
+        fields["torch_pin"] = pin and pin.group(1)
+
+    if claim.fields and location.startswith("<env>"):
+        if is_condas(first) and installer not in ("pip", "uv", "editable"):
+            return {**fields, **claim.fields, "version": first.version}
+        fields["over_conda"] = "{version} {build}".format(**claim.fields)
     if installer not in ("conda", "editable"):
-        record["from_source"] = bool(re.search('"(?:vcs|dir)_info"', first.read("direct_url.json")))
-    if first.name in AUDITED_PACKAGES and installer != "conda":
-        record["digest"] = _shipped_digest(first)
-    return record
+        fields["from_source"] = bool(re.search('"(?:vcs|dir)_info"', first.read("direct_url.json")))
+    if first.name in PROBED_PACKAGES and installer != "conda":
+        fields["digest"] = _shipped_digest(first)
+    return fields
 
 
 def _shipped_digest(distribution: Distribution) -> str:
-    """Scripts hold the interpreter's path, and installers each write their own metadata and bytecode."""
-    own = ("../", "bin/", os.path.basename(distribution.metadata))
-    shipped = sorted(
-        row for row in distribution.read("RECORD").splitlines() if row[-1:] != "," and not row.startswith(own)
-    )
-    return blake2b("\n".join(shipped).encode(), digest_size=6).hexdigest() if shipped else ""
+    """Return a digest of the hashes that a wheel came with, or "" if it lists none."""
+    # Scripts hold the interpreter's path, and installers each write their own metadata.
+    installers_own = ("../", "bin/", os.path.basename(distribution.metadata))
+    shipped = []
+    for row in distribution.read("RECORD").splitlines():
+        has_a_hash = not row.endswith(",")
+        if has_a_hash and not row.startswith(installers_own):
+            shipped.append(row)
+    if not shipped:
+        return ""
+    return blake2b("\n".join(sorted(shipped)).encode(), digest_size=6).hexdigest()
 
 
 def _installer(distribution: Distribution) -> str:
-    if distribution.is_editable or distribution.is_from_the_system:
-        return "editable" if distribution.is_editable else "system"
+    if distribution.is_editable:
+        return "editable"
+    if distribution.is_from_the_system:
+        return "system"
     return re.split(r"\W", distribution.read("INSTALLER").strip().lower())[0] or "unknown"
 
 
 def _modules(distribution: Distribution) -> list[str]:
-    """Its top-level modules, the main one first."""
-    if distribution.name in AUDITED_PACKAGES:
-        return [LIBRARIES[AUDITED_PACKAGES[distribution.name]].module.split(".")[0]]
+    """Return its top-level modules, the main one first."""
+    if distribution.name in PROBED_PACKAGES:
+        return [LIBRARIES[PROBED_PACKAGES[distribution.name]].module.split(".")[0]]
     own = distribution.name.replace("-", "_")
     if own in list_folder(distribution.folder):
         return [own]
-    names = distribution.read("top_level.txt").split() or _TOP_LEVEL.findall(distribution.read("RECORD"))
-    public = sorted(
-        {name for name in names if name.isidentifier() and not name.startswith(("_", "test", "doc", "example"))}
-    )
-    return [own] if own in public else public[:4]
-
-
-def _whereabouts(distribution: Distribution, modules: list[str]) -> dict[str, Any]:
-    """Return the fields that say where an installed package's code really comes from."""
-    folder = origins.intruder(distribution, modules)
-    return {"imports_from": folder and place(folder)}
+    names = distribution.read("top_level.txt").split()
+    public = set()
+    for name in names or _TOP_LEVEL.findall(distribution.read("RECORD")):
+        if name.isidentifier() and not name.startswith(("_", "test", "doc", "example")):
+            public.add(name)
+    return [own] if own in public else sorted(public)[:4]
 
 
 def _editable_whereabouts(distribution: Distribution, modules: list[str]) -> dict[str, Any]:
     """Return the fields that say which modules an editable install provides, and from where."""
     found, project = origins.editable_modules(distribution, modules), distribution.source_folder
     project_is_gone = bool(project) and not os.path.isdir(project)
-    fields: dict[str, Any] = {"modules": list(found), "source_is_gone": project_is_gone or bool(modules and not found)}
+    modules_are_gone = bool(modules) and not found
+    fields = {"modules": list(found), "source_is_gone": project_is_gone or modules_are_gone}
     folder = next(iter(found.values()), distribution.folder)
     if folder != distribution.folder:
         fields["imports_from"] = place(folder)

@@ -1,4 +1,4 @@
-"""What torch says of itself once imported. This opens the accelerators, so the process must not fork afterwards."""
+"""What torch says of itself once imported. This opens the accelerators, so no fork may follow."""
 
 from __future__ import annotations
 
@@ -9,23 +9,29 @@ from typing import Any
 
 import torch
 
-from ..privacy import describe, scrub
+from ...common.privacy import describe, scrub
 
 _SETTINGS = """
     get_default_dtype() get_num_threads() are_deterministic_algorithms_enabled() is_grad_enabled()
     is_autocast_enabled() is_autocast_cpu_enabled()
     backends.mkldnn.enabled backends.mkldnn.deterministic
     backends.cudnn.enabled backends.cudnn.benchmark backends.cudnn.deterministic
-    backends.cuda.matmul.allow_fp16_reduced_precision_reduction backends.cuda.matmul.allow_fp16_accumulation
-    backends.cuda.matmul.allow_bf16_reduced_precision_reduction backends.cuda.fp16_bf16_reduction_math_sdp_allowed()
-    backends.cuda.flash_sdp_enabled() backends.cuda.mem_efficient_sdp_enabled() backends.cuda.math_sdp_enabled()
-    backends.cuda.cudnn_sdp_enabled() backends.cuda.preferred_blas_library() backends.cuda.preferred_linalg_library()
+    backends.cuda.matmul.allow_fp16_reduced_precision_reduction
+    backends.cuda.matmul.allow_fp16_accumulation
+    backends.cuda.matmul.allow_bf16_reduced_precision_reduction
+    backends.cuda.fp16_bf16_reduction_math_sdp_allowed() backends.cuda.flash_sdp_enabled()
+    backends.cuda.mem_efficient_sdp_enabled() backends.cuda.math_sdp_enabled()
+    backends.cuda.cudnn_sdp_enabled() backends.cuda.preferred_blas_library()
+    backends.cuda.preferred_linalg_library()
 """
 # Once the newer attributes have been set, reading the older ones can raise.
-_OLD_PRECISION = "backends.cuda.matmul.allow_tf32 backends.cudnn.allow_tf32 get_float32_matmul_precision()"
+_OLD_PRECISION = (
+    "backends.cuda.matmul.allow_tf32 backends.cudnn.allow_tf32 get_float32_matmul_precision()"
+)
 _NEW_PRECISION = """
     backends.fp32_precision backends.cuda.matmul.fp32_precision backends.cudnn.conv.fp32_precision
-    backends.cudnn.rnn.fp32_precision backends.mkldnn.matmul.fp32_precision backends.mkldnn.conv.fp32_precision
+    backends.cudnn.rnn.fp32_precision backends.mkldnn.matmul.fp32_precision
+    backends.mkldnn.conv.fp32_precision
 """
 _CONFIG_PATTERNS = {
     "blas": r"BLAS_INFO=(\w+)",
@@ -44,12 +50,16 @@ def torch_loaded() -> dict[str, Any]:
     facts: dict[str, Any] = {name: match.group(1) for name, match in matches.items() if match}
     precision = _NEW_PRECISION if hasattr(torch.backends, "fp32_precision") else _OLD_PRECISION
     settings = {"torch." + name: _ask(name) for name in (_SETTINGS + precision).split()}
-    settings["flush denormals"] = (torch.tensor([1e-39], dtype=torch.float32, device="cpu") * 1).item() == 0
+    settings["flush denormals"] = (
+        torch.tensor([1e-39], dtype=torch.float32, device="cpu") * 1
+    ).item() == 0
     facts["settings"] = {name: str(value) for name, value in settings.items() if value is not None}
     facts["devices"], facts["device_error"] = _devices()
     facts["numpy_error"] = _numpy_error()
     if torch.version.cuda or getattr(torch.version, "hip", None):
-        facts["cudnn_built"] = _dotted(_ask("_C._cudnn.getCompileVersion()")) or facts.get("cudnn_built", "")
+        facts["cudnn_built"] = _dotted(_ask("_C._cudnn.getCompileVersion()")) or facts.get(
+            "cudnn_built", ""
+        )
         facts["cudnn_loaded"] = _dotted(_ask("_C._cudnn.getRuntimeVersion()"))
         facts["nccl"] = _dotted(_ask("cuda.nccl.version()"))
         facts["architectures"] = (_ask("_C._cuda_getArchFlags()") or "").split()
@@ -82,10 +92,13 @@ def _numpy_error() -> str:
 
 @lru_cache(maxsize=None)
 def _devices() -> tuple[dict[str, str], str]:
-    """The accelerators that really compute, and why any other does not. Being available proves nothing."""
+    """Return the name of each accelerator that really computes, and why any other does not."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        candidates = [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
+        candidates = [
+            f"cuda:{index}"
+            for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+        ]
     problem = scrub(str(caught[0].message).partition("\n")[0]) if caught and not candidates else ""
     working = {}
     for device in candidates + (["mps"] if _ask("backends.mps.is_available()") else []):
@@ -101,5 +114,7 @@ def _name(device: str) -> str:
     if device == "mps":
         return _ask("backends.mps.get_name()") or "Apple GPU"
     properties = torch.cuda.get_device_properties(device)
-    architecture = getattr(properties, "gcnArchName", "") if getattr(torch.version, "hip", None) else ""
+    architecture = (
+        getattr(properties, "gcnArchName", "") if getattr(torch.version, "hip", None) else ""
+    )
     return f"{properties.name} ({architecture or f'sm_{properties.major}{properties.minor}'})"

@@ -24,10 +24,18 @@ class Net:
         self.weights: dict[str, list[Any]] = {}
         self.outputs: list[tuple[str, Any]] = []
 
-    def layer(self, name: str, function: Callable[..., Any], x: Any, *shapes: tuple[int, ...], **options: Any) -> Any:
+    def layer(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        x: Any,
+        *shapes: tuple[int, ...],
+        **options: Any,
+    ) -> Any:
         if name not in self.weights:
             self.weights[name] = [
-                self.weight(shape, 20 * len(self.weights) + index) for index, shape in enumerate(shapes)
+                self.weight(shape, 20 * len(self.weights) + index)
+                for index, shape in enumerate(shapes)
             ]
         y = function(x, *self.weights[name], **options)
         if self.pins is None:
@@ -67,13 +75,17 @@ def mlp(net: Net) -> Any:
 
 def siamese(net: Net) -> Any:
     def embed(x: Any) -> Any:
-        x = net.layer("conv1", F.conv2d, x, (4, 3, 3, 3))  # a bias before batch norm has only noise for a gradient
+        x = net.layer(
+            "conv1", F.conv2d, x, (4, 3, 3, 3)
+        )  # a bias before batch norm has only noise for a gradient
         x = net.layer("batch_norm", batch_norm, x, (4,), (4,))
         x = net.layer("max_pool", lambda x: F.max_pool2d(F.relu(x), 2), x)
         return net.layer("conv2", F.conv2d, x, (8, 4, 3, 3), (8,), padding=1)
 
     template, search = embed(net.make.fixed(2, 3, 6, 6)), embed(net.make.fixed(2, 3, 10, 14))
-    return net.layer("cross_correlation", lambda x: F.conv2d(x.reshape(1, 16, 4, 6), template, groups=2), search)
+    return net.layer(
+        "cross_correlation", lambda x: F.conv2d(x.reshape(1, 16, 4, 6), template, groups=2), search
+    )
 
 
 def residual(net: Net) -> Any:
@@ -145,12 +157,19 @@ def traced(model: Callable[[Net], Any], net: Net) -> dict[str, Any]:
     net.loss(model(net)).backward()
     result = {name: joined([y for each, y in net.outputs if each == name]) for name in net.weights}
     trained = [(name, weights) for name, weights in net.weights.items() if weights]
-    result.update({f"gradient of {name}": joined([w.grad for w in weights]) for name, weights in reversed(trained)})
+    result.update(
+        {
+            f"gradient of {name}": joined([w.grad for w in weights])
+            for name, weights in reversed(trained)
+        }
+    )
     return result
 
 
 def joined(tensors: list[Any]) -> Any:
-    return tensors[0] if len(tensors) == 1 else torch.cat([tensor.reshape(-1) for tensor in tensors])
+    return (
+        tensors[0] if len(tensors) == 1 else torch.cat([tensor.reshape(-1) for tensor in tensors])
+    )
 
 
 def train(net: Net, loss: Callable[[], Any], steps: int, rate: float) -> list[Any]:

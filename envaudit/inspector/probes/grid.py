@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Iterable, Iterator, Sequence
 
-from ..probe import FLOAT64, REPEAT, Probe, Run, Target
+from ...common.names import FLOAT64, REPEAT
+from ..probe import Probe, Run, Target
 
 FLOATS = ("float32", "bfloat16", "float16")
 NARROW_FIRST = ("bfloat16", "float16", "float32")
@@ -30,24 +31,39 @@ def in_dtypes(
     gradient: str = "",
     checks: Sequence[str] = (),
 ) -> Iterator[Probe]:
-    """`checks` are FLOAT64, REPEAT and layouts. Layouts are checked in float32, where faults show best."""
+    """Yield each probe in each dtype.
+
+    `checks` are FLOAT64, REPEAT and layouts. Layouts are checked in float32, where faults show best.
+    """
     for probe in probes:
-        *statements, result = probe.run.code.split("; ")
-        code = "; ".join([*statements, f"make.with_gradient(({result}))"]) if gradient else probe.run.code
+        code = probe.run.code
+        if gradient:
+            statements, separator, result = code.rpartition("; ")
+            code = f"{statements}{separator}make.with_gradient(({result}))"
         for dtype in dtypes:
-            options = {"dtype": dtype, "device": target.device, **({"gradient": gradient} if gradient else {})}
-            runs = {against: Run(expected.code, options) for against, expected in probe.checks.items()}
+            options: dict[str, object] = {"dtype": dtype, "device": target.device}
+            if gradient:
+                options["gradient"] = gradient
+            runs = {against: Run(run.code, options) for against, run in probe.checks.items()}
             for check in checks:
                 if check in (FLOAT64, REPEAT):
                     runs[check] = Run(code, {**options, "exact": check == FLOAT64})
                 elif dtype == "float32":
-                    runs[f"{check} inputs"] = Run(code, {**options, "layout": check})
-            yield probe._replace(id=f"{probe.id}.{dtype}", run=Run(code, options), checks=runs)
+                    runs[_on_inputs(check)] = Run(code, {**options, "layout": check})
+            yield probe._replace(
+                id=f"{probe.id}.{dtype}",
+                run=Run(code, options),
+                checks=runs,
+                dtype=dtype,
+                row=probe.row or probe.id,
+            )
 
 
-def agreeing(probe_id: str, call: str, against: str, expected: str, kind: str = "") -> Probe:
-    """A call whose result must equal another's within rounding."""
-    return Probe(probe_id, call, Run(call), kind, {against: Run(expected)})
+def agreeing(
+    probe_id: str, call: str, against: str, expected: str, kind: str = "", topic: str = ""
+) -> Probe:
+    """Return a probe whose result must equal that of the code `expected` within rounding."""
+    return Probe(probe_id, call, Run(call), kind, {against: Run(expected)}, topic=topic)
 
 
 def sweep(
@@ -58,15 +74,25 @@ def sweep(
     by_default: int = 1,
     checked: bool = True,
 ) -> Iterator[Probe]:
-    """A deep snapshot takes all of `dtypes` and every check; a default one takes the first `by_default` of them."""
-    checks = (FLOAT64, REPEAT, *LAYOUTS) if target.deep and checked else ()
-    return in_dtypes(probes, target, dtypes if target.deep else dtypes[:by_default], gradient, checks)
+    """Yield the probes in all of `dtypes` if the snapshot is deep, and else in the first few."""
+    if not target.deep:
+        return in_dtypes(probes, target, dtypes[:by_default], gradient)
+    checks = (FLOAT64, REPEAT, *LAYOUTS) if checked else ()
+    return in_dtypes(probes, target, dtypes, gradient, checks)
 
 
 def expanded(probes: Iterable[Probe], target: Target) -> Iterator[Probe]:
-    """The same calls on inputs whose first dimension has stride 0."""
-    for probe in in_dtypes(probes, target, ["float32"]) if target.deep else ():
-        run, copy = (
-            Run(probe.run.code, {**probe.run.options, "layout": layout}) for layout in ("expanded", "repeated")
+    """For a deep snapshot, yield the same calls on inputs whose first dimension has stride 0."""
+    if not target.deep:
+        return
+    for probe in in_dtypes(probes, target, ["float32"]):
+        code, options = probe.run
+        yield probe._replace(
+            id=f"{probe.id}.expanded",
+            run=Run(code, {**options, "layout": "expanded"}),
+            checks={_on_inputs("contiguous"): Run(code, {**options, "layout": "repeated"})},
         )
-        yield probe._replace(id=f"{probe.id}.expanded", run=run, checks={"contiguous inputs": copy})
+
+
+def _on_inputs(layout: str) -> str:
+    return f"the same call on {layout} inputs"

@@ -25,7 +25,9 @@ def _chunk(tag: str, data: bytes) -> bytes:
 
 def _scanlines(depth: int, colour: int, seed: int = 0) -> bytes:
     length = WIDTH * _CHANNELS[colour] * depth // 8
-    return zlib.compress(b"".join(b"\0" + random_bytes(length, seed + row) for row in range(HEIGHT)), 0)
+    return zlib.compress(
+        b"".join(b"\0" + random_bytes(length, seed + row) for row in range(HEIGHT)), 0
+    )
 
 
 def _png(depth: int, colour: int, after: bytes = b"", **before: bytes) -> bytes:
@@ -34,16 +36,27 @@ def _png(depth: int, colour: int, after: bytes = b"", **before: bytes) -> bytes:
         **before,
         "IDAT": _scanlines(depth, colour),
     }
-    return b"\x89PNG\r\n\x1a\n" + b"".join(_chunk(*chunk) for chunk in chunks.items()) + after + _chunk("IEND", b"")
+    return (
+        b"\x89PNG\r\n\x1a\n"
+        + b"".join(_chunk(*chunk) for chunk in chunks.items())
+        + after
+        + _chunk("IEND", b"")
+    )
 
 
 def _animated_png() -> bytes:
-    first, second = (struct.pack(">5I2H2B", number, WIDTH, HEIGHT, 0, 0, 1, 10, 0, 0) for number in (0, 1))
-    frame = _chunk("fcTL", second) + _chunk("fdAT", struct.pack(">I", 2) + _scanlines(8, _RGB, seed=50))
+    first, second = (
+        struct.pack(">5I2H2B", number, WIDTH, HEIGHT, 0, 0, 1, 10, 0, 0) for number in (0, 1)
+    )
+    frame = _chunk("fcTL", second) + _chunk(
+        "fdAT", struct.pack(">I", 2) + _scanlines(8, _RGB, seed=50)
+    )
     return _png(8, _RGB, after=frame, acTL=struct.pack(">II", 2, 0), fcTL=first)
 
 
-def _tiff(pages: list[bytes], bits: int, channels: int = 1, sample_format: int = 1, orientation: int = 1) -> bytes:
+def _tiff(
+    pages: list[bytes], bits: int, channels: int = 1, sample_format: int = 1, orientation: int = 1
+) -> bytes:
     file = b"II*\0" + struct.pack("<I", 8)
     for number, page in enumerate(pages, 1):
         start = len(file) + 2 + 11 * 12 + 4
@@ -57,7 +70,9 @@ def _tiff(pages: list[bytes], bits: int, channels: int = 1, sample_format: int =
             274: orientation,
         }
         tags.update({277: channels, 278: HEIGHT, 279: len(page), 339: sample_format})
-        entries = b"".join(struct.pack("<HHIHH", tag, 3, 1, value, 0) for tag, value in tags.items())
+        entries = b"".join(
+            struct.pack("<HHIHH", tag, 3, 1, value, 0) for tag, value in tags.items()
+        )
         following = start + len(page) if number < len(pages) else 0
         file += struct.pack("<H", len(tags)) + entries + struct.pack("<I", following) + page
     return file
@@ -65,12 +80,21 @@ def _tiff(pages: list[bytes], bits: int, channels: int = 1, sample_format: int =
 
 def _bmp() -> bytes:
     pixels = texture(HEIGHT, WIDTH, 3)
-    header = struct.pack("<IIIIiiHH6I", 54 + len(pixels), 0, 54, 40, WIDTH, HEIGHT, 1, 24, 0, len(pixels), 0, 0, 0, 0)
+    header = struct.pack(
+        "<IIIIiiHH6I", 54 + len(pixels), 0, 54, 40, WIDTH, HEIGHT, 1, 24, 0, len(pixels), 0, 0, 0, 0
+    )
     return b"BM" + header + pixels
 
 
 def _with_exif(jpeg: bytes) -> bytes:
-    return jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(_ROTATED) + 8) + b"Exif\0\0" + _ROTATED + jpeg[2:]
+    return (
+        jpeg[:2]
+        + b"\xff\xe1"
+        + struct.pack(">H", len(_ROTATED) + 8)
+        + b"Exif\0\0"
+        + _ROTATED
+        + jpeg[2:]
+    )
 
 
 @lru_cache(maxsize=None)
@@ -87,7 +111,9 @@ def _files() -> dict[str, bytes]:
         "RGBA PNG": _png(8, _RGBA),
         "palette PNG": _png(4, _PALETTE, PLTE=random_bytes(48)),
         "grey palette PNG": _png(4, _PALETTE, PLTE=bytes(17 * (index // 3) for index in range(48))),
-        "transparent palette PNG": _png(4, _PALETTE, PLTE=random_bytes(48), tRNS=random_bytes(16, 1)),
+        "transparent palette PNG": _png(
+            4, _PALETTE, PLTE=random_bytes(48), tRNS=random_bytes(16, 1)
+        ),
         "gamma PNG": _png(8, _RGB, gAMA=struct.pack(">I", 100000)),
         "EXIF-rotated PNG": _png(8, _RGB, eXIf=_ROTATED),
         "animated PNG": _animated_png(),
@@ -121,4 +147,6 @@ def sample(name: str) -> io.BytesIO:
 def files(pattern: str = "") -> dict[str, str]:
     """A table's axis over the files whose names match."""
     names = filter(re.compile(pattern).search, _files())
-    return {re.sub("[-:]", "", name).replace(" ", "_").lower(): f'sample("{name}")' for name in names}
+    return {
+        re.sub("[-:]", "", name).replace(" ", "_").lower(): f'sample("{name}")' for name in names
+    }

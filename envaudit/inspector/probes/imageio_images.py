@@ -44,9 +44,12 @@ write_gif       gif = Image.open(io.BytesIO(imageio.mimwrite("<bytes>", frames, 
 
 def probes(target: Target) -> Iterator[Probe]:
     typical = files("^(1|16)-bit grey|grey palette|rotated JPEG|4:2:0|^animated GIF")
-    for probe in table("imageio", READING, file=files("(?<!TIFF)$"), typical=typical, animation=files("animated")):
-        file = probe.id.rpartition(".")[2]
-        yield probe._replace(witness=f"pillow.{'frames' if 'animated' in file else 'open'}.{file}")
+    for probe in table(
+        "imageio", READING, file=files("(?<!TIFF)$"), typical=typical, animation=files("animated")
+    ):
+        (file,) = probe.labels
+        row = "frames" if "animated" in file else "open"
+        yield probe._replace(witness=f"pillow.{row}.{file}")
     yield from table(
         "imageio",
         OTHERS,

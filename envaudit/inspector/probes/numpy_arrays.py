@@ -39,7 +39,9 @@ out_of_range    np.array([300, -1], "uint8")
 """
 ARRAYS = (
     rows("sum mean std var min argmax median cumsum prod nanmean ptp", "np.{}(x32, axis=1)")
-    + rows("exp log log1p sqrt tanh sin arcsin round floor sign isfinite nan_to_num", "np.{}(edges)")
+    + rows(
+        "exp log log1p sqrt tanh sin arcsin round floor sign isfinite nan_to_num", "np.{}(edges)"
+    )
     + """
 long_sum        long.sum(), long.mean(), long.reshape(200, 200).sum(axis=0), long[::20].astype("float16").mean()
 percentile      np.percentile(x32, [0, 12.5, 50, 99]), np.quantile(pixels, 0.3), np.nanpercentile(gaps, 40)
@@ -113,11 +115,22 @@ cast_overflow   np.array([-1.5, 256.0, 300.7]).astype("uint8"), edges.astype("in
 
 
 def probes(target: Target) -> Iterator[Probe]:
-    operands = {"int": "200", "large_int": "300", "float": "0.1", "float64": "np.float64(0.1)", "int64": "np.int64(3)"}
-    yield from table("numpy.promotion", PROMOTION, dtype=each("uint8 float16 float32"), operand=operands)
+    operands = {
+        "int": "200",
+        "large_int": "300",
+        "float": "0.1",
+        "float64": "np.float64(0.1)",
+        "int64": "np.int64(3)",
+    }
+    yield from table(
+        "numpy.promotion", PROMOTION, dtype=each("uint8 float16 float32"), operand=operands
+    )
     yield from table("numpy", ARRAYS, padding=each("reflect wrap mean linear_ramp"))
     yield from table(
-        "numpy.nan", rows("unique sort argmin nanargmax max median nanmedian nanstd nancumsum diff", "np.{}(gaps)")
+        "numpy.nan",
+        rows(
+            "unique sort argmin nanargmax max median nanmedian nanstd nancumsum diff", "np.{}(gaps)"
+        ),
     )
     yield from table("numpy.linalg", LINALG, float=each("float32 float64"))
     yield from table("numpy.random", STREAMS, "seeded", generator=each("rng legacy"))

@@ -32,7 +32,10 @@ json            pd.read_json(io.StringIO('[{"a": 1.0, "id": "01", "date": 170000
 to_json         frame.to_json(), times.to_json()
 """
 CLEANING = (
-    rows("sum mean std median quantile skew idxmax nunique cumsum rank diff pct_change mode", "x.{}()")
+    rows(
+        "sum mean std median quantile skew idxmax nunique cumsum rank diff pct_change mode",
+        "x.{}()",
+    )
     + """
 dummies         pd.get_dummies(frame["key"])
 dummies_matrix  pd.get_dummies(frame).to_numpy()

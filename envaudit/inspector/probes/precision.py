@@ -15,7 +15,9 @@ USERS_THREADS = torch.get_num_threads()
 def matmul_bits(device: str) -> int:
     """A flag only permits TF32, and libraries choose it by size, so this takes the worst of several."""
     return min(
-        surviving_bits(graded(n, device).repeat(n, 1) @ torch.eye(n, dtype=torch.float32, device=device))
+        surviving_bits(
+            graded(n, device).repeat(n, 1) @ torch.eye(n, dtype=torch.float32, device=device)
+        )
         for n in (64, 256)
     )
 
@@ -30,12 +32,17 @@ def conv_bits(device: str) -> int:
 def graded(count: int, device: str) -> Any:
     """1 + 1/2, 1 + 1/4 and so on: each needs one more bit than the last."""
     return torch.tensor(
-        [1 + 2.0 ** -(index % MANTISSA + 1) for index in range(count)], dtype=torch.float32, device=device
+        [1 + 2.0 ** -(index % MANTISSA + 1) for index in range(count)],
+        dtype=torch.float32,
+        device=device,
     )
 
 
 def surviving_bits(rows: Any) -> int:
-    kept = [abs((value - 1) * 2 ** (index + 1) - 1) < 0.5 for index, value in enumerate(rows[0, :MANTISSA].tolist())]
+    kept = [
+        abs((value - 1) * 2 ** (index + 1) - 1) < 0.5
+        for index, value in enumerate(rows[0, :MANTISSA].tolist())
+    ]
     return [*kept, False].index(False)
 
 
@@ -43,7 +50,9 @@ def use_strict_settings(threaded: bool) -> None:
     """For the rest of the process. A setting that this version lacks is not in the way."""
     torch.set_default_dtype(torch.float32)
     torch.set_grad_enabled(True)
-    torch.set_num_threads(USERS_THREADS if threaded else 1)  # waking threads takes longer than a small op does
+    torch.set_num_threads(
+        USERS_THREADS if threaded else 1
+    )  # waking threads takes longer than a small op does
     backends = torch.backends
     backends.cudnn.benchmark, backends.cudnn.deterministic = False, True
     with suppress(AttributeError, AssertionError):  # oldest first

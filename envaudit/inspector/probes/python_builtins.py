@@ -67,6 +67,9 @@ text_seed       random.Random("fold 1").random()
 
 
 def probes(target: Target) -> Iterator[Probe]:
-    enums = {"str": 'enum.Enum("Split", {"TRAIN": "train"}, type=str)', "int": 'enum.IntEnum("Split", "TRAIN")'}
+    enums = {
+        "str": 'enum.Enum("Split", {"TRAIN": "train"}, type=str)',
+        "int": 'enum.IntEnum("Split", "TRAIN")',
+    }
     yield from table("python", CALLS, enum=enums)
     yield from table("python.random", STREAMS, "seeded")

@@ -114,11 +114,23 @@ sparse          sparse.random(4, 5, 0.3, random_state=7)
 def probes(target: Target) -> Iterator[Probe]:
     yield from table("scipy.stats", STATISTICS)
     yield from table(
-        "scipy.ndimage", IMAGES, image=each("x image"), order=each("0 3"), border=each("constant nearest reflect wrap")
+        "scipy.ndimage",
+        IMAGES,
+        image=each("x image"),
+        order=each("0 3"),
+        border=each("constant nearest reflect wrap"),
     )
     yield from table("scipy.signal", SIGNALS)
     yield from table(
-        "scipy", OTHERS, metric=each("euclidean cosine correlation seuclidean"), spline=each("linear nearest cubic")
+        "scipy",
+        OTHERS,
+        metric=each("euclidean cosine correlation seuclidean"),
+        spline=each("linear nearest cubic"),
     )
-    distributions = {"norm": "norm", "truncnorm": "truncnorm(-2, 2)", "beta": "beta(2, 3)", "poisson": "poisson(4)"}
+    distributions = {
+        "norm": "norm",
+        "truncnorm": "truncnorm(-2, 2)",
+        "beta": "beta(2, 3)",
+        "poisson": "poisson(4)",
+    }
     yield from table("scipy.random", STREAMS, "seeded", distribution=distributions)

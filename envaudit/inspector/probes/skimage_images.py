@@ -74,5 +74,7 @@ def probes(target: Target) -> Iterator[Probe]:
         image=each("rgb uint8 float32 mask"),
         grey=each("uint8 float32"),
     )
-    for probe in table("skimage", "imread io.imread($file)", file=files("^1-bit|16-bit grey|^palette|rotated JPEG")):
-        yield probe._replace(witness=probe.id.replace("skimage", "imageio"))
+    for probe in table(
+        "skimage", "imread io.imread($file)", file=files("^1-bit|16-bit grey|^palette|rotated JPEG")
+    ):
+        yield probe._replace(witness=f"imageio.imread.{probe.labels[0]}")

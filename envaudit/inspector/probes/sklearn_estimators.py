@@ -75,7 +75,10 @@ group_shuffle   next(model_selection.GroupShuffleSplit(random_state=7).split(X, 
 datasets        datasets.make_classification(4, 5, random_state=7), datasets.make_blobs(4, random_state=7)
 """
 PREPROCESSING = (
-    rows("StandardScaler MinMaxScaler RobustScaler QuantileTransformer", "preprocessing.{}().fit_transform(awkward)")
+    rows(
+        "StandardScaler MinMaxScaler RobustScaler QuantileTransformer",
+        "preprocessing.{}().fit_transform(awkward)",
+    )
     + """
 bins            preprocessing.KBinsDiscretizer(4, encode="ordinal").fit_transform(X[:15])
 polynomial      preprocessing.PolynomialFeatures().fit_transform(unseen[:3])
@@ -122,16 +125,24 @@ float32         [model.fit_transform(X.astype("float32")).dtype.name for model i
 
 
 def probes(target: Target) -> Iterator[Probe]:
-    yield from table("sklearn.metrics", METRICS, zero={"default": "", "zero_division": ", zero_division=1"})
+    yield from table(
+        "sklearn.metrics", METRICS, zero={"default": "", "zero_division": ", zero_division=1"}
+    )
     folds, shufflers = (
         each("KFold StratifiedKFold GroupKFold TimeSeriesSplit"),
         each("KFold StratifiedKFold StratifiedGroupKFold"),
     )
     yield from table("sklearn.split", SPLITS, folds=folds, shuffler=shufflers)
-    yield from table("sklearn.preprocess", PREPROCESSING, vectorizer=each("CountVectorizer TfidfVectorizer"))
+    yield from table(
+        "sklearn.preprocess", PREPROCESSING, vectorizer=each("CountVectorizer TfidfVectorizer")
+    )
     ensembles = each("RandomForest ExtraTrees AdaBoost GradientBoosting", "{}Classifier")
     regressors = each("LinearRegression Ridge ElasticNet BayesianRidge")
     # Rounding can break a tie between two splits, or stop a solver one step sooner.
     yield from table(
-        "sklearn", ESTIMATORS + (SLOW if target.deep else ""), "unspecified", regressor=regressors, ensemble=ensembles
+        "sklearn",
+        ESTIMATORS + (SLOW if target.deep else ""),
+        "unspecified",
+        regressor=regressors,
+        ensemble=ensembles,
     )

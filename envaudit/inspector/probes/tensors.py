@@ -16,7 +16,12 @@ class Tensors:
     """`exact` gives the same numbers in float64 on the CPU, which is the reference for any dtype and device."""
 
     def __init__(
-        self, dtype: str = "float32", device: str = "cpu", exact: bool = False, layout: str = "", gradient: str = ""
+        self,
+        dtype: str = "float32",
+        device: str = "cpu",
+        exact: bool = False,
+        layout: str = "",
+        gradient: str = "",
     ) -> None:
         self.narrow = "16" in dtype
         self.dtype = torch.float64 if exact else getattr(torch, dtype)
@@ -39,16 +44,25 @@ class Tensors:
         return uniform(shape, seed, 0, below, False).long().to(self.device)
 
     def cast(self, tensor: Any) -> Any:
-        return tensor.to(self.dtype, copy=True).to(self.device)  # in this order, because MPS has no float64
+        return tensor.to(self.dtype, copy=True).to(
+            self.device
+        )  # in this order, because MPS has no float64
 
     def with_gradient(self, result: Any) -> Any:
         """Adds the gradient of a plain or a weighted sum. Passing `backward` a gradient would import sympy."""
         output = result[0] if isinstance(result, (tuple, list)) else result
         if not output.requires_grad:
             return result
-        weighted = output * self.fixed(*output.shape, seed=99, low=0.25) if self.gradient == "weighted" else output
+        weighted = (
+            output * self.fixed(*output.shape, seed=99, low=0.25)
+            if self.gradient == "weighted"
+            else output
+        )
         gradients = torch.autograd.grad(weighted.sum(), self.leaves, allow_unused=True)
-        return {"output": result, "gradient": torch.cat([each.reshape(-1) for each in gradients if each is not None])}
+        return {
+            "output": result,
+            "gradient": torch.cat([each.reshape(-1) for each in gradients if each is not None]),
+        }
 
     def _input(self, values: Any) -> Any:
         tensor = self.cast(values)

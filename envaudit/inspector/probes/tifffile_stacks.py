@@ -36,5 +36,10 @@ dtypes      [tifffile.imread(written(stack(5, 8).astype(dtype))) for dtype in ("
 
 def probes(target: Target) -> Iterator[Probe]:
     shapes = {"three_first": "3, 5, 6", "four_last": "5, 6, 4", "ones": "1, 2, 1, 5, 6"}
-    metadata = {"shaped": "", "plain": ", metadata=None", "imagej": ", imagej=True", "ome": ", ome=True"}
+    metadata = {
+        "shaped": "",
+        "plain": ", metadata=None",
+        "imagej": ", imagej=True",
+        "ome": ", ome=True",
+    }
     return table("tifffile", CALLS, file=files("TIFF"), shape=shapes, metadata=metadata)

@@ -51,15 +51,27 @@ def probes(target: Target) -> Iterator[Probe]:
         CALLS,
         model=each("bpe wordpiece unigram"),
         option=each("fuse_unk byte_fallback ignore_merges"),
-        token={"new": '"new"', "known": '"o"', "stripping": 'AddedToken("new", lstrip=True, single_word=True)'},
+        token={
+            "new": '"new"',
+            "known": '"o"',
+            "stripping": 'AddedToken("new", lstrip=True, single_word=True)',
+        },
         normalizer=each("NFKC NFD Lowercase Nmt"),
-        splitter={**each("metaspace bytelevel"), **each("BertPreTokenizer Whitespace Punctuation", '{{"type": "{}"}}')},
+        splitter={
+            **each("metaspace bytelevel"),
+            **each("BertPreTokenizer Whitespace Punctuation", '{{"type": "{}"}}'),
+        },
         processor={
             "bytelevel": "bytelevel",
             "roberta": '{**bytelevel, "type": "RobertaProcessing", "sep": ["w", 3], "cls": ["e", 4]}',
         },
-        decoder={**each("metaspace bytelevel"), "wordpiece": '{"type": "WordPiece", "prefix": "##", "cleanup": True}'},
+        decoder={
+            **each("metaspace bytelevel"),
+            "wordpiece": '{"type": "WordPiece", "prefix": "##", "cleanup": True}',
+        },
     )
     for probe in found:
         # tokenizers 1.0 picks at random, each time that it loads, between two pieces for one byte.
-        yield probe._replace(repeats=8) if probe.id == "tokenizers.pre_tokenize.bytelevel" else probe
+        yield (
+            probe._replace(repeats=8) if probe.id == "tokenizers.pre_tokenize.bytelevel" else probe
+        )

@@ -148,11 +148,17 @@ def probes(target: Target) -> Iterator[Probe]:
     def reductions(inputs: str, kind: str = "") -> Iterator[Probe]:
         return table("torch.reduce", REDUCTIONS, kind, x=each(inputs), order=orders)
 
-    indexing = list(table("torch.index", INDEXING, reduction=each("mean amax"), bag=each("mean max")))
+    indexing = list(
+        table("torch.index", INDEXING, reduction=each("mean amax"), bag=each("mean max"))
+    )
     products = list(table("torch.linalg", PRODUCTS))
     yield from sweep(reductions("ties"), target, "weighted", checked=False)
-    yield from in_dtypes(reductions("odd single empty" if target.deep else "odd", "unspecified"), target, ["float32"])
-    yield from sweep(table("torch.accumulate", ACCUMULATION), target, dtypes=NARROW_FIRST, checked=False)
+    yield from in_dtypes(
+        reductions("odd single empty" if target.deep else "odd", "unspecified"), target, ["float32"]
+    )
+    yield from sweep(
+        table("torch.accumulate", ACCUMULATION), target, dtypes=NARROW_FIRST, checked=False
+    )
     yield from sweep(table("torch.order", ORDER), target, checked=False)
     yield from in_dtypes(table("torch.tie_order", TIE_ORDER, "unspecified"), target, ["float32"])
     yield from sweep(indexing + products, target, "weighted")

@@ -23,7 +23,9 @@ integers = torch.tensor([-128, -7, -1, 0, 1, 5, 127], device=device)
 """
 )
 
-_SMOOTH = "abs neg exp exp2 expm1 sin cos sinh cosh tanh atan asinh erf erfc sigmoid square reciprocal i0"
+_SMOOTH = (
+    "abs neg exp exp2 expm1 sin cos sinh cosh tanh atan asinh erf erfc sigmoid square reciprocal i0"
+)
 _STEPPED = "ceil floor round trunc frac sign"
 _ON_POSITIVES = "log log2 log10 log1p sqrt rsqrt lgamma digamma"
 _ON_UNIT = "asin acos atanh erfinv logit tan"
@@ -115,10 +117,16 @@ foreach         torch._foreach_addcdiv_([x], [unit], [y], 0.5); x
 
 
 def probes(target: Target) -> Iterator[Probe]:
-    unary = rows(f"{_SMOOTH} {_STEPPED} {_ON_POSITIVES} {_ON_UNIT} acosh sinc", "torch.{}($x)") + WITH_ARGUMENTS + PAIRS
+    unary = (
+        rows(f"{_SMOOTH} {_STEPPED} {_ON_POSITIVES} {_ON_UNIT} acosh sinc", "torch.{}($x)")
+        + WITH_ARGUMENTS
+        + PAIRS
+    )
     exponents = {"zero": "0", "half": "0.5", "minus_one": "-1", "three": "3"}
     for prefix, calls in (("torch.math", unary), ("torch.activation", ACTIVATIONS)):
-        edges = table(prefix, calls, x=each("edges"), pair={"edges": "left, right"}, exponent=exponents)
+        edges = table(
+            prefix, calls, x=each("edges"), pair={"edges": "left, right"}, exponent=exponents
+        )
         yield from sweep(map(_with_kinks_left_open, edges), target, "sum", checked=False)
         # What a kernel makes of NaN and infinity can depend on the instruction set.
         extremes = table(
@@ -130,13 +138,19 @@ def probes(target: Target) -> Iterator[Probe]:
             exponent=exponents,
         )
         yield from in_dtypes(extremes, target, ["float32"])
-    yield from sweep(table("torch.scalar", SCALARS), target, dtypes=NARROW_FIRST, by_default=2, checked=False)
+    yield from sweep(
+        table("torch.scalar", SCALARS), target, dtypes=NARROW_FIRST, by_default=2, checked=False
+    )
     yield from in_dtypes(table("torch.integer", INTEGERS), target, ["float32"])
-    yield from in_dtypes(table("torch.in_place", IN_PLACE), target, ["float32"], checks=["transposed", "sliced"])
+    yield from in_dtypes(
+        table("torch.in_place", IN_PLACE), target, ["float32"], checks=["transposed", "sliced"]
+    )
     yield from sweep(table("torch.math", BROADCAST), target, "weighted")
     if target.deep:
         yield from sweep(table("torch.math", ORDINARY), target, "weighted")
-        yield from sweep(table("torch.activation", ACTIVATIONS, x={"ordinary": "x"}), target, "weighted")
+        yield from sweep(
+            table("torch.activation", ACTIVATIONS, x={"ordinary": "x"}), target, "weighted"
+        )
         yield from expanded(table("torch.math", ORDINARY + BROADCAST), target)
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterator
 
-from ..probe import FLOAT64, REPEAT, Probe, Target, each, rows, table
+from ...common.names import FLOAT64, REPEAT
+from ..probe import Probe, Target, each, rows, table
 from .grid import LAYOUTS, NARROW_FIRST, TORCH_SETUP, agreeing, expanded, in_dtypes, sweep
 
 SETUP = (
@@ -207,7 +208,10 @@ def probes(target: Target) -> Iterator[Probe]:
     convolutions = list(table("torch.layer", CONVOLUTIONS))
     layers = [
         *table(
-            "torch.layer", POOLING + NORMALISATION + OTHER_LAYERS, padding=each("reflect replicate circular"), **axes
+            "torch.layer",
+            POOLING + NORMALISATION + OTHER_LAYERS,
+            padding=each("reflect replicate circular"),
+            **axes,
         ),
         *table("torch.resample", RESAMPLING, **axes),
         *table("torch.attention", ATTENTION),
@@ -217,21 +221,28 @@ def probes(target: Target) -> Iterator[Probe]:
     yield from sweep(layers, target, "weighted")
     yield from sweep(
         table(
-            "torch.edge", EDGES, option={"aligned": ", align_corners=True", "antialiased": ", antialias=True"}, **axes
+            "torch.edge",
+            EDGES,
+            option={"aligned": ", align_corners=True", "antialiased": ", antialias=True"},
+            **axes,
         ),
         target,
         "sum",
         checked=False,
     )
     # Inputs this faint show a changed epsilon, and underflow too much in 16 bits to be held to float64.
-    yield from sweep(table("torch.layer", NORMALISATION, x=each("faint")), target, "weighted", checked=False)
+    yield from sweep(
+        table("torch.layer", NORMALISATION, x=each("faint")), target, "weighted", checked=False
+    )
     masks = {
         "unmasked": "",
         "bool_mask": ", torch.ones(4, 4, device=device).triu(1).bool()",
         "float_mask": ", make.fixed(4, 4, low=-2, high=0).triu(1)",
     }
     yield from sweep(
-        table("torch.inference", INFERENCE + (PADDED if target.deep else ""), mask=masks), target, checked=False
+        table("torch.inference", INFERENCE + (PADDED if target.deep else ""), mask=masks),
+        target,
+        checked=False,
     )
     yield from sweep(table("torch.resample", SAMPLING, **axes), target, "weighted", ["float32"])
     yield from _in_uint8(target)
@@ -239,12 +250,17 @@ def probes(target: Target) -> Iterator[Probe]:
     if target.deep or target.device != "cpu":
         backends = each("MATH FLASH_ATTENTION EFFICIENT_ATTENTION CUDNN_ATTENTION")
         forced = table(
-            "torch.attention", BACKENDS, backend=backends, options={"plain": "", "causal": ", is_causal=True"}
+            "torch.attention",
+            BACKENDS,
+            backend=backends,
+            options={"plain": "", "causal": ", is_causal=True"},
         )
         yield from in_dtypes(forced, target, NARROW_FIRST, "weighted", [FLOAT64])
         low = table("torch.attention", LOW_LOGITS, backend=backends)
         yield from in_dtypes(
-            (agreeing(probe.id, probe.call, "a finite gradient", "True") for probe in low), target, NARROW_FIRST
+            (agreeing(probe.id, probe.call, "a finite gradient", "True") for probe in low),
+            target,
+            NARROW_FIRST,
         )
         yield from in_dtypes(table("torch.large", LARGE), target, ["float32"], checks=[FLOAT64])
 
@@ -252,9 +268,13 @@ def probes(target: Target) -> Iterator[Probe]:
 def _in_uint8(target: Target) -> Iterator[Probe]:
     antialias = each("False True")
     resized = table("torch.resample", IN_UINT8, antialias=antialias)
-    yield from in_dtypes(resized, target, ["float32"], "weighted", (REPEAT, *LAYOUTS) if target.deep else ())
+    yield from in_dtypes(
+        resized, target, ["float32"], "weighted", (REPEAT, *LAYOUTS) if target.deep else ()
+    )
     if target.deep:
         for probe in table("torch.resample", UINT8_IS_CLOSE, antialias=antialias):
             yield from in_dtypes(
-                [agreeing(probe.id, probe.call, "the grey level in float64", "True")], target, ["float32"]
+                [agreeing(probe.id, probe.call, "the grey level in float64", "True")],
+                target,
+                ["float32"],
             )

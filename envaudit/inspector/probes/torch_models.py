@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from ..probe import FLOAT64, REPEAT, Probe, Run, Target, table
+from ...common.names import FLOAT64, REPEAT
+from ..probe import Probe, Run, Target, table
 from .grid import TORCH_SETUP, agreeing, in_dtypes
 
 THREADED = True
@@ -37,6 +38,7 @@ IDENTITIES = [
         "the unfused layers",
         "F.batch_norm(F.conv2d(images[:2], kernel, bias), *statistics, *affine)",
         "golden",
+        "identity",
     ),
     agreeing(
         "torch.batch_invariance.linear",
@@ -44,6 +46,7 @@ IDENTITIES = [
         "a smaller batch",
         "F.linear(batch[:128], weight)",
         "golden",
+        "identity",
     ),
     agreeing(
         "torch.batch_invariance.one_row",
@@ -51,6 +54,7 @@ IDENTITIES = [
         "a batch of one",
         "F.linear(batch[:1], batch)",
         "golden",
+        "identity",
     ),
     agreeing(
         "torch.batch_invariance.conv",
@@ -58,19 +62,23 @@ IDENTITIES = [
         "a batch of one",
         "F.conv2d(images[:1], kernel)",
         "golden",
+        "identity",
     ),
 ]
 
 
 def probes(target: Target) -> Iterator[Probe]:
     checks = (FLOAT64, REPEAT)
-    yield from in_dtypes(for_each_model("torch.model", "layers_and_gradients", "{} model"), target, checks=checks)
-    yield from in_dtypes(table("torch.kernel", KERNELS, "golden"), target, ["float32"], checks=checks)
+    models = for_each_model("torch.model", "layers_and_gradients", "{} model", topic="model")
+    yield from in_dtypes(models, target, checks=checks)
+    yield from in_dtypes(
+        table("torch.kernel", KERNELS, "golden"), target, ["float32"], checks=checks
+    )
     yield from in_dtypes(IDENTITIES, target)
 
 
-def for_each_model(prefix: str, function: str, label: str) -> list[Probe]:
-    return [
-        Probe(f"{prefix}.{model}", label.format(model), Run(f"{function}({model}, make)"), "golden")
-        for model in MODELS.split()
-    ]
+def for_each_model(prefix: str, function: str, label: str, topic: str = "") -> Iterator[Probe]:
+    """Yield a probe that calls the function of `golden` with that name, for each model."""
+    for model in MODELS.split():
+        run = Run(f"{function}({model}, make)")
+        yield Probe(f"{prefix}.{model}", label.format(model), run, "golden", topic=topic)

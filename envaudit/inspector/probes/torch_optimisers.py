@@ -57,11 +57,21 @@ _SCHEDULES = {
     "sequential": "SequentialLR(sgd, [lr_scheduler.ConstantLR(sgd), lr_scheduler.ExponentialLR(sgd, 0.8)], [4])",
     "chained": "ChainedScheduler([lr_scheduler.LinearLR(sgd), lr_scheduler.ExponentialLR(sgd, 0.8)])",
 }
-_RESUMABLE = {"exponential": "ExponentialLR, 0.9", "step": "StepLR, 7", "cosine": "CosineAnnealingLR, 30"}
+_RESUMABLE = {
+    "exponential": "ExponentialLR, 0.9",
+    "step": "StepLR, 7",
+    "cosine": "CosineAnnealingLR, 30",
+}
 
 
 def probes(target: Target) -> Iterator[Probe]:
     if target.deep:
         optimisers = each("SGD Adam AdamW Adamax NAdam RAdam RMSprop Adagrad Adadelta")
-        found = table("torch.optim", OPTIMISERS, optimizer=optimisers, schedule=_SCHEDULES, resumable=_RESUMABLE)
+        found = table(
+            "torch.optim",
+            OPTIMISERS,
+            optimizer=optimisers,
+            schedule=_SCHEDULES,
+            resumable=_RESUMABLE,
+        )
         yield from in_dtypes(found, target, ["float32"])

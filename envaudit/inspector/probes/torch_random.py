@@ -42,7 +42,10 @@ rrelu               F.rrelu(-ones, training=True)
 gumbel_softmax      F.gumbel_softmax(ones)
 strided             blank.t().normal_(), ones[:, ::2].uniform_()
 """
-    + rows("xavier_uniform_ xavier_normal_ kaiming_uniform_ kaiming_normal_ trunc_normal_", "nn.init.{}(blank)")
+    + rows(
+        "xavier_uniform_ xavier_normal_ kaiming_uniform_ kaiming_normal_ trunc_normal_",
+        "nn.init.{}(blank)",
+    )
 )
 IN_FLOAT32 = """
 orthogonal_         nn.init.orthogonal_(blank)
@@ -57,7 +60,6 @@ weights             nn.utils.parameters_to_vector(nn.$module.parameters())
 random_split        [part.indices for part in data.random_split(range(10), [7, 3])]
 split_fractions     [part.indices for part in data.random_split(range(11), [0.5, 0.3, 0.2])]
 """
-# Making a generator needs the slow end of torch's import.
 WITH_A_GENERATOR = """
 generator           torch.rand(6, generator=torch.Generator(device).manual_seed(2**40 + 3), device=device)
 shuffle             [int(item) for item in data.DataLoader(range(10), shuffle=True)], torch.rand(2)
@@ -65,7 +67,10 @@ samplers            list(data.RandomSampler(range(9), True, 5)), list(data.Weigh
 distributed_sampler list(data.DistributedSampler(range(10), 3, 1))
 """
 # Two GPU models give the same start and part ways at a length that depends on their number of multiprocessors.
-LONG = rows("rand randn", "torch.{}(2**21, **like)[-40:]") + "randperm torch.randperm(40000, device=device)[-12:]"
+LONG = (
+    rows("rand randn", "torch.{}(2**21, **like)[-40:]")
+    + "randperm torch.randperm(40000, device=device)[-12:]"
+)
 
 _DISTRIBUTIONS = "Gamma(ones,ones) Beta(ones/2,ones) Dirichlet(ones) Categorical(ones) Binomial(30,ones/4) Laplace(blank,ones) StudentT(ones*5)"
 _MODULES = "Linear(6,7) Conv2d(2,3,3) ConvTranspose2d(2,3,3) Embedding(7,6) GRU(2,3) MultiheadAttention(4,2)"
@@ -79,12 +84,14 @@ def probes(target: Target) -> Iterator[Probe]:
     }
 
     def seeded(calls: str, prefix: str = "torch.random") -> Iterator[Probe]:
-        for probe in table(prefix, calls, "seeded", **axes):
+        for probe in table(prefix, calls, "seeded", "", **axes):
             yield probe._replace(run=Run(f"torch.manual_seed(7); {probe.call}"))
 
     yield from sweep(seeded(SAMPLERS), target, by_default=3, checked=False)
     yield from sweep(seeded(RARER_SAMPLERS), target, checked=False)
-    yield from in_dtypes(seeded(IN_FLOAT32 + (ON_THE_HOST if target.device == "cpu" else "")), target, ["float32"])
+    yield from in_dtypes(
+        seeded(IN_FLOAT32 + (ON_THE_HOST if target.device == "cpu" else "")), target, ["float32"]
+    )
     fill = agreeing(
         "torch.in_place.random_fill",
         "(blank.t().normal_() != 0).all() & (blank[:, ::2].uniform_(9, 10) > 8).all()",
@@ -92,8 +99,8 @@ def probes(target: Target) -> Iterator[Probe]:
         "True",
     )
     yield from in_dtypes([fill], target, ["float32"])
+    yield from in_dtypes(seeded(WITH_A_GENERATOR), target, ["float32"])
     if target.deep or target.device != "cpu":
-        yield from in_dtypes(seeded(WITH_A_GENERATOR), target, ["float32"])
         yield from in_dtypes(seeded(LONG, "torch.random.long"), target, ["float32"])
 
 

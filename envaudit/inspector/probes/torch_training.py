@@ -36,7 +36,10 @@ AUTOCAST = (
     + rows("linear", "autocast_dtype(F.{}, x, x[0, 0])")
     + rows("conv2d conv_transpose2d", "autocast_dtype(F.{}, x, w)")
     + rows("softmax log_softmax cumsum sum prod", "autocast_dtype(torch.{}, x.$narrow(), 1)")
-    + rows("avg_pool2d max_pool2d adaptive_avg_pool2d interpolate group_norm", "autocast_dtype(F.{}, x.$narrow(), 2)")
+    + rows(
+        "avg_pool2d max_pool2d adaptive_avg_pool2d interpolate group_norm",
+        "autocast_dtype(F.{}, x.$narrow(), 2)",
+    )
     + rows("mse_loss cosine_similarity", "autocast_dtype(F.{}, x.$narrow(), x.$narrow())")
     + """
 prelu           autocast_dtype(F.prelu, x, w[0, :, 0, 0])

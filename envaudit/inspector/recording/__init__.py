@@ -1,1 +1,1 @@
-"""Runs the user's own script, and writes down its first steps. It must change nothing that the script can notice."""
+"""Runs the user's script and writes down its first steps, changing nothing that it can notice."""

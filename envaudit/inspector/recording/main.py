@@ -6,10 +6,11 @@ import atexit
 import os
 import runpy
 import sys
-from types import ModuleType, TracebackType
+from types import ModuleType
 from typing import Any
 
 from ..child import die_with_parent
+from .elsewhere import watch_another_process
 from .journal import Journal, Options
 from .patching import ImportWatcher
 from .readers import watch_readers
@@ -19,22 +20,25 @@ from .workers import follow_spawned_workers
 
 
 def main(sources: dict[str, str], options: list[Any], loader: int | None = None) -> None:
-    """`loader` is given in a spawned worker, which only watches its reads and writes."""
+    """Run the script. A spawned worker comes here with `loader`, and is only watched."""
     journal = Journal(Options(*options), loader)
     imports = ImportWatcher()
     watch_readers(imports, journal)
     keep_originals(imports, journal)
     follow_spawned_workers(imports, journal)
-    if loader is None:
-        die_with_parent()
-        prepare(journal.options)
-        imports.after("torch", lambda torch: TrainingWatcher(torch, journal))
-        atexit.register(journal.note_imports)
-        _run(journal, sys.argv[2:])
+    if loader is not None:
+        imports.after("torch", lambda torch: watch_another_process(torch, journal))
+        return
+    die_with_parent()
+    prepare(journal.options)
+    imports.after("torch", lambda torch: TrainingWatcher(torch, journal))
+    atexit.register(journal.note_imports)
+    _run(journal, sys.argv[2:])
 
 
 def _run(journal: Journal, command: list[str]) -> None:
-    sys.modules["_envaudit_loader"], sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    sys.modules["_envaudit_loader"] = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
     try:
         if command[0] == "-m":
             sys.argv[:] = command[1:]
@@ -53,12 +57,11 @@ def _run(journal: Journal, command: list[str]) -> None:
         raise
     except BaseException as error:
         is_interrupt = isinstance(error, KeyboardInterrupt)
-        journal.end("interrupted" if is_interrupt else f"raised {type(error).__name__}")
-        trace = _without_our_frame(error.__traceback__)
+        if is_interrupt:
+            journal.end("interrupted")
+        else:
+            journal.end("failed", f"raised {type(error).__name__}")
+        trace = error.__traceback__ and error.__traceback__.tb_next  # without this frame
         sys.excepthook(type(error), error.with_traceback(trace), trace)
         sys.exit(130 if is_interrupt else 1)
     journal.end("finished")
-
-
-def _without_our_frame(trace: TracebackType | None) -> TracebackType | None:
-    return trace and trace.tb_next

@@ -1,19 +1,19 @@
-"""Finds where the first NaN or infinity arises, forward or backward, keeping nothing from step to step."""
+"""Finds where the first NaN or infinity arises, going forward or backward."""
 
 from __future__ import annotations
 
 import math
 from functools import partial
-from typing import Any, Iterable
+from typing import Any
 
 from .journal import Journal
 
 
 def is_spoilt(tensor: Any) -> bool:
-    """Minus infinity alone is how masks and log-probabilities say never."""
-    if not tensor.is_floating_point() or not tensor.numel():
+    """Return whether it holds NaN or plus infinity. Minus infinity is how a mask says never."""
+    if not tensor.is_floating_point() or not _stored_values(tensor).numel():
         return False
-    highest = tensor.detach().max().item()
+    highest = _stored_values(tensor).max().item()
     return bool(math.isnan(highest) or highest == math.inf)
 
 
@@ -28,16 +28,17 @@ class NonFiniteWatcher:
     def report(self, name: str, phase: str) -> None:
         if not self.is_found:
             self.is_found = True
-            self.journal.write("non_finite", {"name": name, "step": self.journal.step, "phase": phase})
+            found = {"name": name, "step": self.journal.step, "phase": phase}
+            self.journal.write("non_finite", found)
             if self.journal.options.watch:
-                self.journal.stop("stopped at a non-finite value")
+                self.journal.stop()
 
     def before_layer(self, name: str, inputs: list[Any]) -> None:
         self._follow_gradients(inputs, name)
 
     def after_layer(self, name: str, inputs: list[Any], outputs: list[Any]) -> None:
         if not self.is_found and any(map(is_spoilt, outputs)):
-            # A layer that works in place has overwritten the evidence, but makes no NaN of its own.
+            # A layer that works in place has overwritten its input, but makes no NaN of its own.
             self.report(name, "input" if any(map(is_spoilt, inputs)) else "forward")
         self._follow_gradients(outputs, f"the operation after {name}")
 
@@ -45,12 +46,15 @@ class NonFiniteWatcher:
         if any(map(is_spoilt, losses)) and not self.scales_gradients:
             self.report("the loss", "forward")
 
-    def after_backward(self, gradients: Iterable[tuple[str, Any]]) -> None:
+    def after_backward(self, gradients: list[tuple[str, list[Any]]]) -> None:
+        """Report a bad gradient only if it reached a weight. One that was masked does no harm."""
         suspect, self._suspect, self._last_checked = self._suspect, None, None
-        if not self.is_found and not self.scales_gradients:
-            name = next((name for name, gradient in gradients if not _is_finite(gradient)), None)
-            if name:  # one that is masked before it reaches a weight does no harm
+        if self.is_found or self.scales_gradients:
+            return
+        for name, own in gradients:
+            if not all(map(_is_finite, own)):
                 self.report(suspect[1] if suspect else name, "backward")
+                return
 
     def _follow_gradients(self, tensors: list[Any], name: str) -> None:
         for tensor in tensors:
@@ -58,16 +62,24 @@ class NonFiniteWatcher:
                 tensor.register_hook(partial(self._check_gradient, name))
 
     def _check_gradient(self, name: str, gradient: Any) -> None:
-        """One tensor's hooks fire in the order of their making, so the last is that of the layer which consumed it."""
+        """A tensor's hooks fire in the order of their making, so the last is its consumer's."""
         if gradient is None or self.scales_gradients:
             return
-        if (self._suspect is None and gradient is not self._last_checked and not _is_finite(gradient)) or (
-            self._suspect and self._suspect[0] is gradient
-        ):
-            self._suspect = gradient, name
-        self._last_checked = gradient
+        with self.journal.guarding("a layer's gradient"):
+            if self._suspect:
+                is_suspect = self._suspect[0] is gradient
+            else:
+                is_suspect = gradient is not self._last_checked and not _is_finite(gradient)
+            if is_suspect:
+                self._suspect = gradient, name
+            self._last_checked = gradient
 
 
 def _is_finite(tensor: Any) -> bool:
-    tensor = tensor.detach()._values() if tensor.is_sparse else tensor.detach()
-    return math.isfinite(abs(tensor.sum().item())) or bool(tensor.isfinite().all())  # the sum alone may overflow
+    values = _stored_values(tensor)
+    # The sum is quicker to take, but it may overflow.
+    return math.isfinite(abs(values.sum().item())) or bool(values.isfinite().all())
+
+
+def _stored_values(tensor: Any) -> Any:
+    return tensor.detach()._values() if tensor.is_sparse else tensor.detach()

@@ -1,7 +1,7 @@
 """Copies each file just before the script first changes it, so that the host can put it back.
 
 Each such path gets one entry in a folder, named by `entry_name`. Where nothing was at the path, the
-entry is an empty file. Otherwise it is a folder that holds COPY, and a NOTE of the path and its inode.
+entry is an empty file. Otherwise it is a folder with the COPY, and a NOTE of the path and inode.
 """
 
 from __future__ import annotations

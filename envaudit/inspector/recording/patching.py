@@ -1,4 +1,4 @@
-"""Wraps a library's functions as the script imports it, and no sooner: the order of imports can change results."""
+"""Wraps a library's functions as the script imports it. The order of imports can change results."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ class ImportWatcher:
         sys.meta_path.insert(0, self)
 
     def after(self, name: str, action: Callable[[Any], object]) -> None:
+        """Call `action` with the module of that name as soon as it has been imported."""
         if name in sys.modules:
             action(sys.modules[name])
         else:
@@ -42,7 +43,7 @@ class ImportWatcher:
 
 
 def wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
-    """Calls of `owner.name(...)` become `around(original, ...)`."""
+    """Turn calls of `owner.name(...)` into `around(original, ...)`, if there is such a function."""
     original = getattr(owner, name, None)
     if original is None:
         return

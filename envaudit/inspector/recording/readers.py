@@ -8,37 +8,39 @@ import sys
 import threading
 import zlib
 from collections import Counter
-from contextlib import suppress
 from functools import partial
-from types import FrameType
 from typing import Any, Callable
 
-from ..privacy import anonymous
+from ...common.privacy import anonymous
+from .callers import nearest_caller
 from .journal import Journal
 from .patching import ImportWatcher, wrap
-from .shrink import summaries
 
+# Each module's library, and its functions that read.
 READERS = {
-    "imageio": "imread mimread volread",
-    "imageio.v2": "imread mimread volread",
-    "imageio.v3": "imread",
-    "PIL.Image": "open",
-    "cv2": "imread imdecode",
-    "numpy": "load loadtxt genfromtxt fromfile",
-    "pandas": "read_csv read_table read_json read_parquet read_pickle read_excel",
-    "tifffile": "imread",
-    "torch.serialization": "load",
+    "imageio": ("imageio", "imread mimread volread"),
+    "imageio.v2": ("imageio", "imread mimread volread"),
+    "imageio.v3": ("imageio", "imread"),
+    "PIL.Image": ("pillow", "open"),
+    "cv2": ("opencv", "imread imdecode"),
+    "numpy": ("numpy", "load loadtxt genfromtxt fromfile"),
+    "pandas": ("pandas", "read_csv read_table read_json read_parquet read_pickle read_excel"),
+    "tifffile": ("tifffile", "imread"),
+    "torch.serialization": ("torch", "load"),
 }
 READS_FROM_ONE_LINE = 16
 
 
 def watch_readers(imports: ImportWatcher, journal: Journal) -> None:
+    """Wrap each reader once the script has imported its module."""
     watcher = _ReadWatcher(journal)
 
     def patch(module: Any) -> None:
-        for name in READERS[module.__name__].split():
-            wrap(module, name, partial(watcher.read, f"{module.__name__}.{name}".replace(".serialization", "")))
-        if module.__name__ == "torch.serialization" and hasattr(sys.modules["torch"], "load"):  # imported before us
+        library, names = READERS[module.__name__]
+        owner = "torch" if library == "torch" else module.__name__
+        for name in names.split():
+            wrap(module, name, partial(watcher.read, library, f"{owner}.{name}"))
+        if library == "torch" and hasattr(sys.modules["torch"], "load"):  # imported before us
             vars(sys.modules["torch"])["load"] = module.load
 
     for module in READERS:
@@ -49,35 +51,64 @@ class _ReadWatcher:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.reads: Counter[tuple[str | None, str]] = Counter()
-        self.is_reading = False
+        self.is_reading = False  # one reader often calls another
 
-    def read(self, reader: str, original: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        # Threads read in no fixed order, and one reader often calls another.
-        is_plain = threading.current_thread() is threading.main_thread() and not self.is_reading
-        stream = self.journal.stream() if is_plain else None
-        where = _calling_line(sys._getframe()) if stream is not None else ""
-        if not where:
+    def read(
+        self, library: str, call: str, original: Callable[..., Any], *arguments: Any, **options: Any
+    ) -> Any:
+        where = self._line_to_record()
+        if where is None:
             return original(*arguments, **options)
-        self.reads[stream, where] += 1
         self.is_reading = True
         try:
             result = original(*arguments, **options)
-            if self.reads[stream, where] <= READS_FROM_ONE_LINE:
-                self._record(reader, where, original, next(iter([*arguments, *options.values()]), None), result)
+            if where:
+                source = next(iter([*arguments, *options.values()]), None)
+                with self.journal.guarding(f"{call} at {where}"):
+                    self._record(library, call, where, source, result, original)
             return result
         finally:
             self.is_reading = False
 
-    def _record(self, reader: str, where: str, original: Callable[..., Any], source: Any, result: Any) -> None:
-        with suppress(Exception):
-            # Pillow decodes later, and doing it now would defeat `draft`, so a second image is opened.
-            result = original(_second_handle(source)) if reader == "PIL.Image.open" else result
-            name = getattr(source, "name", source)
-            file = f"{zlib.crc32(os.fsencode(os.path.basename(name))) & 0xFFFF:04x}" if isinstance(name, str) else ""
-            self.journal.event("read", reader, summaries(result, with_extent=True), where=anonymous(where), source=file)
+    def _line_to_record(self) -> str | None:
+        """Return the calling line, "" once that has had its share, or None for another's read."""
+        stream = self.journal.stream()
+        caller = None if stream is None or self.is_reading else nearest_caller()
+        if caller is None:
+            return None
+        if threading.current_thread() is not threading.main_thread():
+            self.journal.leave_out("reads in other threads, which come in no fixed order")
+            return None
+        where = anonymous(f"{os.path.basename(caller.file)}:{caller.line}")
+        self.reads[stream, where] += 1
+        if self.reads[stream, where] > READS_FROM_ONE_LINE:
+            self.journal.leave_out(f"reads at {where} after the first {READS_FROM_ONE_LINE}")
+            return ""
+        return where
+
+    def _record(
+        self,
+        library: str,
+        call: str,
+        where: str,
+        source: Any,
+        result: Any,
+        read: Callable[..., Any],
+    ) -> None:
+        name = getattr(source, "name", source)
+        file = ""
+        if isinstance(name, str):
+            file = f"{zlib.crc32(os.fsencode(os.path.basename(name))) & 0xFFFF:04x}"
+        if library != "pillow":
+            self.journal.observe("read", where, call, result, library=library, source=file)
+            return
+        # Pillow decodes later, and doing it now would defeat `draft`, so a second image is opened.
+        with read(_second_handle(source)) as image:
+            self.journal.observe("read", where, call, image, library=library, source=file)
 
 
 def _second_handle(source: Any) -> Any:
+    """Return something that Pillow can open, without moving the position of an open file."""
     if isinstance(source, (str, bytes, os.PathLike)):
         return source
     position = source.tell()
@@ -86,19 +117,3 @@ def _second_handle(source: Any) -> Any:
         return io.BytesIO(source.read())
     finally:
         source.seek(position)
-
-
-def _calling_line(frame: FrameType | None) -> str:
-    """The nearest line of the user's own code; in a worker, where there may be none, the library's."""
-    library_line = ""
-    while frame:
-        file = frame.f_code.co_filename
-        line = f"{os.path.basename(file)}:{frame.f_lineno}"
-        if file.startswith("<frozen importlib"):
-            return ""  # a library reading its own data as it is imported
-        if "-packages" in file:
-            library_line = library_line or line
-        elif not file.startswith(("<", os.path.dirname(os.__file__))):
-            return line
-        frame = frame.f_back
-    return library_line

@@ -1,6 +1,6 @@
-"""Has each Python that the script starts as a program keep the originals of the files that it changes.
+"""Has each Python that the script starts as a program keep the originals of the files it changes.
 
-Such a program gets a folder in front of its PYTHONPATH, with a sitecustomize that loads this module.
+Such a program gets a folder in front of its PYTHONPATH, whose sitecustomize loads this module.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Callable
 
+from .elsewhere import watch_another_process
 from .journal import Journal, Options
 from .originals import Originals
 from .patching import ImportWatcher, wrap
@@ -38,9 +39,11 @@ def prepare(options: Options) -> None:
 def keep_originals(imports: ImportWatcher, journal: Journal) -> None:
     """Watch the writes of this process, and of the programs that it starts."""
     options = journal.options
-    WriteWatcher(Originals(options.originals, journal.give_up), options.destination).start(imports)
+    originals = Originals(options.originals, journal.give_up)
+    WriteWatcher(originals, options.destination).start(imports)
     hook = _hook_folder(options)
-    imports.after("subprocess", lambda subprocess: wrap(subprocess.Popen, "__init__", partial(_popen, hook)))
+    popen = partial(_popen, hook)
+    imports.after("subprocess", lambda subprocess: wrap(subprocess.Popen, "__init__", popen))
     wrap(os, "system", partial(_system, hook))
 
 
@@ -52,7 +55,9 @@ def main(sources: dict[str, str], options: list[Any]) -> None:
     rest = [entry for entry in os.environ.pop("PYTHONPATH").split(os.pathsep) if entry != hook]
     if rest:
         os.environ["PYTHONPATH"] = os.pathsep.join(rest)
-    keep_originals(ImportWatcher(), journal)
+    imports = ImportWatcher()
+    keep_originals(imports, journal)
+    imports.after("torch", lambda torch: watch_another_process(torch, journal))
     ours = sys.modules.pop("sitecustomize")
     if find_spec("sitecustomize"):  # the environment's own, which the hook hid
         import_module("sitecustomize")

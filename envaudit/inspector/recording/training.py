@@ -1,22 +1,26 @@
-"""Records batches, weights, each module's output, gradients and updates, and decides where a step ends."""
+"""Records batches, weights, each module's output, gradients and updates, and counts the steps."""
 
 from __future__ import annotations
 
 import math
+import sys
 import threading
 from collections import Counter
-from contextlib import suppress
-from typing import Any, Callable, Iterator
+from typing import Any, Callable
 from weakref import ref
 
-from ..parts import leaves
-from .journal import Journal, torch_generator_states
+from ...common.libraries import USER
+from ...values.totals import Totals
+from .elsewhere import is_being_compiled, note_model_elsewhere
+from .generators import torch_generator_states
+from .journal import Journal
 from .naming import Names
 from .non_finite import NonFiniteWatcher
 from .patching import wrap
-from .shrink import MOST_PARTS, joined_summary, projected, summaries
+from .tensors import joined, tensors_in, without_folders
 
-_CALLS_IN_A_STEP = 32  # of one module: a transform runs for every sample, and a cell for every token
+# Of one module. A transform runs for every sample, and a recurrent cell for every token.
+CALLS_IN_A_STEP = 32
 _HYPERPARAMETERS = ("lr", "momentum", "betas", "eps", "weight_decay")
 
 
@@ -29,10 +33,12 @@ class TrainingWatcher:
         self.models: list[ref[Any]] = []
         self.first_called: ref[Any] | None = None
         self.optimizers: set[type] = set()
-        self.states_before: dict[int, object] = {}  # of the generators, for each module that is running
-        self.calls: Counter[str] = Counter()
-        self.busy: set[str] = set()
+        self.is_training = False
+        self.running: dict[int, object] = {}  # for each module, the generators' states at its start
+        self.calls: Counter[tuple[str, bool]] = Counter()
+        self.is_in_backward = self.is_in_step = False
         self.last_gradient_step = -1
+
         hooks, loading = torch.nn.modules.module, torch.utils.data.dataloader
         hooks.register_module_forward_pre_hook(self.before_module)
         hooks.register_module_forward_hook(self.after_module)
@@ -40,86 +46,91 @@ class TrainingWatcher:
         wrap(torch.optim.Optimizer, "__init__", self.make_optimizer)
         wrap(loading.DataLoader, "__iter__", self.begin_loader)
         wrap(loading._BaseDataLoaderIter, "__next__", self.next_batch)
-        wrap(getattr(getattr(torch, "amp", None), "GradScaler", None) or torch.cuda.amp.GradScaler, "scale", self.scale)
+        scaler = getattr(getattr(torch, "amp", None), "GradScaler", None)
+        wrap(scaler or torch.cuda.amp.GradScaler, "scale", self.scale)
 
     def is_observing(self) -> bool:
-        """Not while a compiler traces, which must see no hook, nor while a checkpoint computes a layer again."""
-        if getattr(getattr(self.torch, "compiler", None), "is_compiling", bool)() or self.torch.jit.is_tracing():
+        """Return False out of the main thread, and while a checkpoint computes a layer again."""
+        if is_being_compiled(self.torch) or self.is_in_backward:
             return False
-        is_own = self.journal.in_main_process and threading.current_thread() is threading.main_thread()
-        return is_own and "backward" not in self.busy
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        return self.journal.in_main_process and is_main_thread
+
+    def is_recording(self) -> bool:
+        return self.journal.stream() == ""
 
     def before_module(self, module: Any, inputs: tuple[Any, ...]) -> None:
         if not self.is_observing():
+            # DataParallel has threads, inside a module whose output is recorded.
+            if not (is_being_compiled(self.torch) or self.is_in_backward or self.running):
+                note_model_elsewhere(self.journal, module)
             return
-        # What a hook cannot summarise, such as a nested or a batched tensor, must not stop the script.
-        with suppress(Exception):
+        with self.journal.guarding(f"the start of a {type(module).__name__}"):
             self._end_inference_step(module)
             model = self.names.adopt(module)
             if model is not None:
                 self._record_weights(model)
-            self.states_before[id(module)] = torch_generator_states(self.torch) if self.journal.stream() == "" else None
-            self.non_finite.before_layer(self.names[module], self._tensors(inputs))
+            is_recording = self.is_recording()
+            self.running[id(module)] = torch_generator_states(self.torch) if is_recording else None
+            self.non_finite.before_layer(self.names[module], tensors_in(inputs))
 
     def after_module(self, module: Any, inputs: tuple[Any, ...], output: Any) -> None:
         if not self.is_observing():
             return
-        with suppress(Exception):
-            name, outputs, before = self.names[module], self._tensors(output), self.states_before.pop(id(module), None)
-            self.calls[name] += 1
-            if before is not None and outputs and self.calls[name] <= _CALLS_IN_A_STEP:
-                self.journal.event(
-                    "layer",
-                    name,
-                    summaries(outputs[0] if len(outputs) == 1 else outputs),
-                    where=type(module).__name__,
-                    mode="train" if module.training else "eval",
-                    device=outputs[0].device.type,
-                    random=before != torch_generator_states(self.torch),
-                )
-            self.non_finite.after_layer(name, self._tensors(inputs), outputs)
+        with self.journal.guarding(f"the output of a {type(module).__name__}"):
+            states_before, tensors = self.running.pop(id(module), None), tensors_in(output)
+            if states_before is not None and output is not None:
+                drew = states_before != torch_generator_states(self.torch)
+                self._record_layer(module, output, tensors, drew)
+            self.non_finite.after_layer(self.names[module], tensors_in(inputs), tensors)
 
-    def backward(self, original: Callable[..., None], tensors: Any, *arguments: Any, **options: Any) -> None:
+    def backward(
+        self, original: Callable[..., None], losses: Any, *arguments: Any, **options: Any
+    ) -> None:
         if not self.is_observing():
-            return original(tensors, *arguments, **options)
-        with suppress(Exception):
-            self.non_finite.before_backward(self._tensors(tensors))
-        self.busy.add("backward")
+            original(losses, *arguments, **options)
+            return
+        self._begin_training()
+        with self.journal.guarding("the loss"):
+            self.non_finite.before_backward(tensors_in(losses))
+        self.is_in_backward = True
         try:
-            original(tensors, *arguments, **options)
+            original(losses, *arguments, **options)
         finally:
-            self.busy.remove("backward")
-        with suppress(Exception):
-            owners = list(self._owners())[::-1]
-            gradients = [
-                (name, [weight.grad for weight in weights if weight.grad is not None]) for name, weights in owners
-            ]
-            if self.journal.stream() == "" and self.last_gradient_step < self.journal.step:
+            self.is_in_backward = False
+        with self.journal.guarding("the gradient"):
+            gradients = self._gradients()
+            if gradients and self.is_recording() and self.last_gradient_step < self.journal.step:
                 self.last_gradient_step = self.journal.step
                 self._record_gradients(gradients)
-            self.non_finite.after_backward((name, gradient) for name, own in gradients for gradient in own)
-        return None
+            self.non_finite.after_backward(gradients)
 
-    def make_optimizer(self, original: Callable[..., None], optimizer: Any, *arguments: Any, **options: Any) -> None:
+    def make_optimizer(
+        self, original: Callable[..., None], optimizer: Any, *arguments: Any, **options: Any
+    ) -> None:
         original(optimizer, *arguments, **options)
+        self._begin_training()
         if type(optimizer) not in self.optimizers:
             self.optimizers.add(type(optimizer))
             wrap(type(optimizer), "step", self.optimizer_step)
 
-    def optimizer_step(self, original: Callable[..., Any], optimizer: Any, *arguments: Any, **options: Any) -> Any:
-        if not self.is_observing() or "step" in self.busy:  # one optimiser may wrap another
+    def optimizer_step(
+        self, original: Callable[..., Any], optimizer: Any, *arguments: Any, **options: Any
+    ) -> Any:
+        if not self.is_observing() or self.is_in_step:  # one optimiser may wrap another
             return original(optimizer, *arguments, **options)
-        weights = [weight for group in optimizer.param_groups for weight in group["params"]]
-        before = self._projected(weights) if self.journal.stream() == "" else []
-        self.busy.add("step")
+        guarded, before = f"the update by {type(optimizer).__name__}", None
+        if self.is_recording():
+            with self.journal.guarding(guarded):
+                before = _totals_of_weights(optimizer)
+        self.is_in_step = True
         try:
             result = original(optimizer, *arguments, **options)
         finally:
-            self.busy.remove("step")
+            self.is_in_step = False
         if before:
-            self._record_update(
-                optimizer, [after - earlier for after, earlier in zip(self._projected(weights), before)]
-            )
+            with self.journal.guarding(guarded):
+                self._record_update(optimizer, before)
         self._end_step()
         return result
 
@@ -129,75 +140,122 @@ class TrainingWatcher:
 
     def next_batch(self, original: Callable[[Any], Any], iterator: Any) -> Any:
         batch = original(iterator)
-        if self.is_observing() and self.journal.stream() == "":
-            with suppress(Exception):
-                self.journal.event("batch", "DataLoader", summaries(batch, with_extent=True))
+        if self.is_observing() and self.is_recording():
+            with self.journal.guarding("a DataLoader's batch"):
+                self.journal.observe("batch", "DataLoader", "DataLoader", without_folders(batch))
         return batch
 
     def scale(self, original: Callable[[Any, Any], Any], scaler: Any, outputs: Any) -> Any:
-        self.non_finite.scales_gradients = self.non_finite.scales_gradients or scaler.is_enabled()
+        if scaler.is_enabled():
+            self.non_finite.scales_gradients = True
         return original(scaler, outputs)
+
+    def _begin_training(self) -> None:
+        if not self.is_training:
+            self.is_training = True
+            self.calls.clear()
+            self.journal.begin_training()
 
     def _end_step(self) -> None:
         self.calls.clear()
-        self.journal.end_step()
+        self.journal.end_step(may_be_warm_up=not self.is_training)
 
     def _end_inference_step(self, module: Any) -> None:
-        """With no optimiser, a step lasts until the first module that has weights is called again."""
+        """With no optimiser, a step lasts until the first module with weights is called again."""
         if self.optimizers:
             return
-        if self.first_called is None and next(module.parameters(), None) is not None:
-            self.first_called = ref(module)
-        elif self.first_called and self.first_called() is module:
+        if self.first_called is None:
+            if next(module.parameters(), None) is not None:
+                self.first_called = ref(module)
+        elif self.first_called() is module:
             self._end_step()
 
     def _record_weights(self, model: Any) -> None:
         self.models = [each for each in self.models if each() is not None] + [ref(model)]
-        for module in model.modules() if self.journal.stream() == "" else ():
-            numbers = self._projected([*module.parameters(recurse=False), *module.buffers(recurse=False)])
-            if numbers:
-                self.journal.event("weights", self.names[module], {"": joined_summary(numbers, _dtype(module))})
+        if not self.is_recording():
+            return
+        for module in model.modules():
+            own = [*module.parameters(recurse=False), *module.buffers(recurse=False)]
+            weights = joined(own, _dtype_of_weights(module))
+            if weights.shape[0]:
+                self.journal.observe("weights", self.names[module], type(module).__name__, weights)
+
+    def _record_layer(self, module: Any, output: Any, tensors: list[Any], drew: bool) -> None:
+        name = self.names[module]
+        # Counted apart, so that a pass of validation does not use up the calls of training.
+        counted = name, self.torch.is_grad_enabled()
+        self.calls[counted] += 1
+        if self.calls[counted] > CALLS_IN_A_STEP:
+            self.journal.leave_out(f"a module's calls after its first {CALLS_IN_A_STEP} in a step")
+            return
+        if tensors:
+            output = tensors[0] if len(tensors) == 1 else tensors
+        self.journal.observe(
+            "layer",
+            name,
+            type(module).__name__,
+            output,
+            library=_library_of(type(module)),
+            device=tensors[0].device.type if tensors else "cpu",
+            mode="train" if module.training else "eval",
+            random=drew,
+        )
+
+    def _gradients(self) -> list[tuple[str, list[Any]]]:
+        """Return each module's name and its own weights' gradients, the last module first."""
+        found = []
+        for model in (each() for each in self.models):
+            for module in model.modules() if model is not None else ():
+                gradients = [weight.grad for weight in module.parameters(recurse=False)]
+                gradients = [gradient for gradient in gradients if gradient is not None]
+                if gradients:
+                    found.append((self.names[module], gradients))
+        return found[::-1]
 
     def _record_gradients(self, gradients: list[tuple[str, list[Any]]]) -> None:
-        """Only the whole is judged; its parts, in the first step, say where a difference lies."""
-        parts = [
-            (name, numbers) for name, numbers in ((name, self._projected(own)) for name, own in gradients) if numbers
-        ]
-        whole = [number for _, numbers in parts for number in numbers]
-        for name, numbers in [("", whole), *(parts if self.journal.step == 0 else ())] if whole else ():
-            norm = math.sqrt(sum(number * number for number in numbers))
-            self.journal.event(
-                "gradient",
-                name,
-                {"": joined_summary(numbers, "float32")},
-                norm=float(f"{norm:.4g}") if math.isfinite(norm) else 0.0,
+        """Only the whole is judged. Its parts, in the first step, say where a difference lies."""
+        whole = joined(gradient for _, own in gradients for gradient in own)
+        self.journal.observe("gradient", "", "backward", whole, norm=1.0)
+        if self.journal.step > 0:
+            return
+        squares = [sum(float(each.norm()) ** 2 for each in own) for _, own in gradients]
+        for (name, own), square in zip(gradients, squares):
+            share = math.sqrt(square / sum(squares)) if 0 < sum(squares) < math.inf else 0.0
+            self.journal.observe(
+                "gradient", name, "backward", joined(own), norm=float(f"{share:.1g}")
             )
 
-    def _record_update(self, optimizer: Any, update: list[float]) -> None:
-        name, group = type(optimizer).__name__, optimizer.param_groups[0]
-        with suppress(Exception):
-            if self.journal.step == 0:
-                settings = {key: group[key] for key in _HYPERPARAMETERS if group.get(key) is not None}
-                self.journal.event("optimizer", name, {key: summaries(value)[""] for key, value in settings.items()})
-            self.journal.event("update", name, {"": joined_summary(update, "float32")})
-
-    def _owners(self) -> Iterator[tuple[str, list[Any]]]:
-        for model in filter(lambda model: model is not None, (each() for each in self.models)):
-            yield from ((self.names[module], list(module.parameters(recurse=False))) for module in model.modules())  # type: ignore[union-attr]
-
-    def _projected(self, tensors: list[Any]) -> list[float]:
-        numbers: list[float] = []
-        for tensor in tensors:
-            with suppress(Exception):  # lazy, sparse or sharded
-                numbers += projected(tensor.detach().reshape(-1)) if tensor.is_floating_point() else []
-        return numbers
-
-    def _tensors(self, value: Any) -> list[Any]:
-        if isinstance(value, self.torch.Tensor):
-            return [value]
-        return [leaf for _, leaf in leaves(value) if isinstance(leaf, self.torch.Tensor)][:MOST_PARTS]
+    def _record_update(self, optimizer: Any, before: Totals) -> None:
+        name, settings = type(optimizer).__name__, []
+        for group in optimizer.param_groups:
+            settings += [group.get(setting) for setting in _HYPERPARAMETERS]
+        self.journal.observe("optimizer", name, name, [_as_floats(each) for each in settings])
+        # The sums are linear, so their change is the update's, and no weight need be copied.
+        after = _totals_of_weights(optimizer)
+        update = [new - old for new, old in zip(after.sums.image(), before.sums.image())]
+        self.journal.observe("update", name, name, update)
 
 
-def _dtype(module: Any) -> str:
+def _totals_of_weights(optimizer: Any) -> Totals:
+    weights = joined(weight for group in optimizer.param_groups for weight in group["params"])
+    return Totals("float64").add_all(weights.chunks())
+
+
+def _as_floats(setting: Any) -> Any:
+    """Return a hyperparameter as a list, in one form whether it was 0, 0.0 or a tensor."""
+    numbers = setting if isinstance(setting, (list, tuple)) else [setting]
+    return [None if number is None else float(number) for number in numbers]
+
+
+def _dtype_of_weights(module: Any) -> str:
     weight = next(module.parameters(recurse=False), None)
-    return "float32" if weight is None else str(weight.dtype).replace("torch.", "")
+    if weight is None or not weight.is_floating_point():
+        return "float32"
+    return str(weight.dtype).replace("torch.", "")
+
+
+def _library_of(kind: type) -> str:
+    """Return the top-level module of an installed class, or USER for the user's own."""
+    library = kind.__module__.partition(".")[0]
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    return library if "-packages" in file else USER

@@ -1,4 +1,4 @@
-"""A forked worker inherits the wrapped functions. A spawned one must wrap its own before it imports the script."""
+"""Has a spawned worker start the recorder before it imports the script. A fork inherits it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ _BOOTSTRAP = "with open(path) as stream: exec(eval(stream.readline()))"
 
 class _RunsWhenUnpickled:
     def __init__(self, journal: Journal) -> None:
-        self.scope = {"path": os.path.join(journal.options.folder, "payload"), "extra_arguments": [journal.loader]}
+        path = os.path.join(journal.options.folder, "payload")
+        self.scope = {"path": path, "extra_arguments": [journal.loader]}
 
     def __reduce__(self) -> tuple[Callable[..., None], tuple[str, dict[str, Any]]]:
         return exec, (_BOOTSTRAP, self.scope)

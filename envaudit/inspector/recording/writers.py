@@ -98,7 +98,7 @@ def _argument(arguments: tuple[Any, ...], options: dict[str, Any], position: int
 
 
 def _imitate_audit_events(hear: Callable[[str, tuple[Any, ...]], None]) -> None:
-    """Python 3.7 has none. A partial, like the built-in that it replaces, never becomes a method."""
+    """Python 3.7 has none. A partial, like the built-in it replaces, never becomes a method."""
 
     def announce(event: str, original: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         if event == "open":

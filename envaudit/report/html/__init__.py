@@ -8,7 +8,7 @@ from ...findings import Report, listing
 from ..outline import outline
 from ..printable import printable
 from .charts import charts
-from .exhibits import heat_map, package_rows, pictures
+from .figures import heat_map, package_rows, pictures
 
 
 def render(report: Report, verbose: bool) -> str:

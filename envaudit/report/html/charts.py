@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...compare.recordings import aligned
+from ...common.names import FLOAT64
+from ...compare.events import aligned, are_the_same_act
 from ...compare.results import device_pairs
-from ...compare.values import compare
+from ...compare.summaries import Difference, compare
 from ...diagnose.tolerance import RECORDED, correctness_limit, rounding_limit
 from ...findings import Report
-from ...fingerprint import Fingerprint, Value
-from ...inspector.distance import FAR
-from ...inspector.probe import FLOAT64
+from ...fingerprint import Fingerprint, Observation, Recording, Summary
+from ...values.distance import FAR
 
 LOWEST, HIGHEST = -9, 1  # powers of ten; a gap of zero is drawn at the lowest
 _MOST_MODELS, _MOST_POINTS = 2, 400
@@ -22,73 +22,85 @@ class Chart(NamedTuple):
     limit: float
     points: list[tuple[str, float]]
 
+    @property
+    def nearness(self) -> float:
+        """The largest gap, as a share of the limit."""
+        return max((gap for _, gap in self.points), default=0.0) / self.limit
+
     @staticmethod
     def height(gap: float) -> float:
-        """From 0 at the bottom to 1 at the top."""
-        return (min(max(math.log10(gap or 1e-99), LOWEST), HIGHEST) - LOWEST) / (HIGHEST - LOWEST)
+        """Return where a gap is drawn, from 0 at the bottom to 1 at the top."""
+        power = min(max(math.log10(gap or 1e-99), LOWEST), HIGHEST)
+        return (power - LOWEST) / (HIGHEST - LOWEST)
 
 
 def charts(report: Report) -> list[Chart]:
     sides = [fingerprint for _, fingerprint in report.evidence]
-    found = (
-        [*_recorded(*sides), *_golden(*sides)]
-        if len(sides) == 2
-        else [chart for side in sides for chart in _against_float64(side)]
-    )
+    found: list[Chart] = []
+    if len(sides) == 2:
+        a, b = sides
+        if a.recording and b.recording:
+            found += _recorded(a.recording, b.recording)
+        found += _models(a, b)
+    elif sides:
+        found += _against_float64(sides[0])
     return [chart._replace(points=chart.points[:_MOST_POINTS]) for chart in found if chart.points]
 
 
-def _gap(a: dict[str, Value], b: dict[str, Value]) -> float:
-    differences = (compare(value, b[part], math.inf) for part, value in a.items() if part in b)
-    return max(
-        (FAR if each.gap is None or math.isnan(each.gap) else each.gap for each in differences if each), default=0.0
-    )
+def _gaps(a: Observation, b: Observation) -> dict[str, float]:
+    """Return the gap of each part that can be compared."""
+    gaps = {}
+    if a.is_from_format_1 == b.is_from_format_1:
+        for part, summary in a.values.items():
+            if part in b.values and (gap := _gap(summary, b.values[part])) is not None:
+                gaps[part] = gap
+    return gaps
 
 
-def _recorded(a: Fingerprint, b: Fingerprint) -> Iterator[Chart]:
-    if a.recording and b.recording:
-        pairs = (
-            (x, y) for x, y in aligned(a.recording, b.recording) if x and y and (x.kind, x.name) == (y.kind, y.name)
-        )
-        gaps = [(x, _gap(x.values, y.values)) for x, y in pairs if x.kind in ("read", "batch", "layer")]
-        yield Chart(
-            "The recorded runs: gap by layer, in the first step",
-            RECORDED.layer,
-            [(event.name, gap) for event, gap in gaps if event.step == 0],
-        )
-        steps: dict[str, float] = {}
-        for event, gap in gaps:
-            steps[f"step {event.step}"] = max(gap, steps.get(f"step {event.step}", 0.0))
-        yield Chart("The recorded runs: largest gap by step", RECORDED.layer, list(steps.items()))
+def _gap(a: Summary, b: Summary) -> float | None:
+    found = compare(a, b, limit=FAR)
+    if isinstance(found, Difference):
+        return FAR if found.gap is None or math.isnan(found.gap) else found.gap
+    return None if found else 0.0
 
 
-def _golden(a: Fingerprint, b: Fingerprint) -> list[Chart]:
-    """The models that come nearest to their limit, or go furthest beyond it."""
+def _recorded(first: Recording, second: Recording) -> list[Chart]:
+    by_layer: list[tuple[str, float]] = []
+    by_step: dict[str, float] = {}
+    for a, b in aligned(first, second):
+        if not (a and b and are_the_same_act(a, b) and a.kind in ("read", "batch", "layer")):
+            continue
+        if gaps := _gaps(a, b):
+            gap, step = max(gaps.values()), f"step {a.step}"
+            by_step[step] = max(gap, by_step.get(step, 0.0))
+            if a.step == 0:
+                by_layer.append((a.call if a.kind == "read" else a.where, gap))
+    return [
+        Chart("The recorded runs: gap by layer, in the first step", RECORDED.layer, by_layer),
+        Chart("The recorded runs: largest gap by step", RECORDED.layer, list(by_step.items())),
+    ]
+
+
+def _models(a: Fingerprint, b: Fingerprint) -> list[Chart]:
+    """Return the charts of the models that come nearest to their limit, or go furthest beyond."""
     found = []
     for device_a, device_b in device_pairs(a, b):
+        devices = " and ".join(dict.fromkeys((device_a, device_b)))
         for probe, result in a.results[device_a].items():
-            other = b.results[device_b].get(probe)
-            if probe.startswith("torch.model.") and other:
-                dtype = probe.rpartition(".")[2]
-                points = [(layer, _gap({layer: value}, other.values)) for layer, value in result.values.items()]
-                title = f"{result.call} in {dtype} on {' and '.join(dict.fromkeys((device_a, device_b)))}: gap by layer"
-                found.append(Chart(title, rounding_limit(dtype, device_a, device_b), points))
-    nearness = {chart.title: max((gap for _, gap in chart.points), default=0.0) / chart.limit for chart in found}
-    return sorted((chart for chart in found if nearness[chart.title]), key=lambda chart: -nearness[chart.title])[
-        :_MOST_MODELS
-    ]
+            other = b.result(device_b, probe)
+            if result.topic == "model" and other:
+                title = f"{result.call} in {result.dtype} on {devices}: gap by layer"
+                limit = rounding_limit(result.dtype, device_a, device_b)
+                found.append(Chart(title, limit, list(_gaps(result, other).items())))
+    found.sort(key=lambda chart: -chart.nearness)
+    return [chart for chart in found[:_MOST_MODELS] if chart.nearness]
 
 
 def _against_float64(fingerprint: Fingerprint) -> Iterator[Chart]:
     for device, results in fingerprint.results.items():
-        errors = [
-            (
-                probe.split(".", 1)[1].removesuffix(".float32"),
-                max(gap.size for gap in result.gaps if gap.against == FLOAT64),
-            )
-            for probe, result in results.items()
-            if result.kind == "golden"
-            and probe.endswith(".float32")
-            and any(gap.against == FLOAT64 for gap in result.gaps)
-        ]
-        yield Chart(f"float32 against float64 on {device}", correctness_limit("float32"), errors)
+        points = []
+        for result in results.values():
+            gaps = [gap.size for gap in result.gaps if gap.against == FLOAT64]
+            if gaps and result.kind == "golden" and result.dtype == "float32":
+                points.append((result.call, max(gaps)))
+        yield Chart(f"float32 against float64 on {device}", correctness_limit("float32"), points)

@@ -1,7 +1,7 @@
 """Makes a CPU pass for two CUDA GPUs, or with $STAND_IN_DEVICE=mps for an Apple one.
 
-Tensors stay on the CPU. Convolutions round to TF32 while torch's flag permits it, as cuDNN's do. It takes effect after
-torch is imported, so the inspector forks as it does on a real server.
+Tensors stay on the CPU. Convolutions round to TF32 while torch's flag permits it, as cuDNN's do.
+It takes effect after torch is imported, so the inspector forks as it does on a real server.
 """
 
 import builtins
@@ -41,7 +41,9 @@ def pretend(torch):
         torch.backends.mps.is_available = lambda: True
     else:
         torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 2
-        torch.cuda.get_device_properties = lambda device: SimpleNamespace(name="Stand-in GPU", major=9, minor=0)
+        torch.cuda.get_device_properties = lambda device: SimpleNamespace(
+            name="Stand-in GPU", major=9, minor=0
+        )
     Device().__enter__()
 
 

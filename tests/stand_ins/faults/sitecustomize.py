@@ -31,6 +31,8 @@ class Faults(TorchDispatchMode):
             ctypes.string_at(0)
         if FAULT == "hang" and name is aten.avg_pool2d_backward and args[0].dtype == torch.bfloat16:
             time.sleep(3600)
+        if FAULT == "float64" and name is aten.mse_loss and args[0].dtype == torch.float64:
+            raise RuntimeError("the kernel failed")
         result = op(*args, **(kwargs or {}))
         if FAULT == "element" and name is aten.gelu and result.dtype == torch.float32:
             result.view(-1)[5] += 0.01

@@ -10,7 +10,9 @@ def moved(value):
 
 class Device(torch.overrides.TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
-        return function(*map(moved, args), **{key: moved(value) for key, value in (kwargs or {}).items()})
+        return function(
+            *map(moved, args), **{key: moved(value) for key, value in (kwargs or {}).items()}
+        )
 
 
 torch._lazy.ts_backend.init()
