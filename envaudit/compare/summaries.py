@@ -47,7 +47,7 @@ def compare(a: Summary, b: Summary, limit: float) -> Difference | Unmeasured | N
     """Return None for identical parts. Floats within `limit` of each other differ by rounding."""
     for side in (a, b):
         if isinstance(side, Unread):
-            return Unmeasured(f"a {side.type} was not read: {side.reason}")
+            return Unmeasured(f"the {side.type} was not read: {side.reason}")
     names = f"{a.dtype or a.type} → {b.dtype or b.type}"
     if a.shape != b.shape:
         return Difference("shape", f"{_form(a)} → {_form(b)}")

@@ -8,7 +8,7 @@ import sys
 import time
 from contextlib import suppress
 from importlib import import_module
-from threading import Thread
+from threading import Event, Thread
 from typing import TYPE_CHECKING, Callable, Mapping, Sequence
 
 from .wire import BOOTSTRAP, write_all
@@ -28,8 +28,8 @@ class Child:
 
     def __init__(self, inbox: Inbox, output: int, errors: int) -> None:
         self._stderr = b""
-        self._stderr_reader = Thread(target=self._keep_stderr, args=(errors,), daemon=True)
-        self._stderr_reader.start()
+        self._stderr_has_ended = Event()
+        Thread(target=self._keep_stderr, args=(errors,), daemon=True).start()
         Thread(target=self._forward, args=(output, inbox), daemon=True).start()
 
     def stop(self) -> int:
@@ -38,7 +38,7 @@ class Child:
 
     def last_words(self) -> str:
         """Return the last line that it wrote to stderr."""
-        self._stderr_reader.join(1)
+        self._stderr_has_ended.wait(1)
         return self._stderr.decode(errors="replace").strip().rpartition("\n")[2].strip()
 
     def _forward(self, output: int, inbox: Inbox) -> None:
@@ -49,11 +49,17 @@ class Child:
             time.sleep(min(_LONGEST_PAUSE, (time.monotonic() - start) / 100))
         os.close(output)
         inbox.put((self, None))
+        self._after_draining()
 
     def _keep_stderr(self, errors: int) -> None:
         for chunk in iter(lambda: os.read(errors, 1 << 16), b""):
             self._stderr = (self._stderr + chunk)[-4096:]
         os.close(errors)
+        self._stderr_has_ended.set()
+        self._after_draining()
+
+    def _after_draining(self) -> None:
+        """Called by each of the two threads as the last thing that it does."""
 
 
 class Spawned(Child):
@@ -119,6 +125,11 @@ class Forked(Child):
         os.kill(self._pid, signal.SIGKILL)
         status = os.waitpid(self._pid, 0)[1]
         return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+    def _after_draining(self) -> None:
+        # On older Pythons a thread takes the dynamic loader's lock as it ends. A fork made at that
+        # moment would hang at its first import of a compiled module, so these threads never end.
+        Event().wait()
 
 
 def die_with_parent() -> None:

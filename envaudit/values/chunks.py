@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Sequence
 
 from .dtypes import is_8_bit, is_float
 
-LENGTH = 1 << 18
+LENGTH = 1 << 16
 COLUMNS = 127  # prime, so that they do not line up with an array's own
 ROUNDS = 4
 _FLOAT64_DTYPES = ("float64", "complex128", "float128", "object")
@@ -120,7 +120,8 @@ class NumpyChunk(Chunk):
         numbers = self.numbers
         if numbers.dtype.kind == "c":
             numbers = numpy.stack([numbers.real, numbers.imag], axis=1).reshape(-1)
-        return NumpyChunk(numpy.ascontiguousarray(numbers, _working_dtype(dtype)))
+        working = dtype if dtype == "uint64" else _working_dtype(dtype)
+        return NumpyChunk(numpy.ascontiguousarray(numbers, working))
 
     def extent(self) -> tuple[Any, Any]:
         return self.numbers.min().item(), self.numbers.max().item()

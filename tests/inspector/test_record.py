@@ -10,7 +10,15 @@ from pathlib import Path
 import pytest
 
 from tests.command import COMMAND, ROOT, envaudit, findings, read, report, suspects, write
-from tests.environments import BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO, REAL_MODELS, python_in
+from tests.environments import (
+    BASE,
+    IMAGES,
+    NEW_IMAGEIO,
+    OLD_IMAGEIO,
+    REAL_MODELS,
+    Environment,
+    python_in,
+)
 
 TRAIN = """
 import os, random, sys
@@ -251,3 +259,13 @@ def test_real_models_pass_under_other_kernels_and_a_fault_is_placed(model, layer
         )
     assert report("diff", "plain.json", "harmless.json", status=0)["counts"]["recorded"] > 200
     assert report("diff", "harmless.json", "faulty.json", status=1)["findings"][0]["layer"] == layer
+
+
+def test_the_oldest_python_and_torch_record_too():
+    old = Environment(conda="pytorch=1.12.1=cpu* numpy pillow", python="3.7").build()
+    for name, story in (("a", ""), ("b", ""), ("c", "rate")):
+        options = ["--python", old, "-o", f"{name}.json", write("train.py", TRAIN)]
+        envaudit("record", *options, env={"STORY": story}, status=0)
+    assert report("diff", "a.json", "b.json", status=0)["counts"]["recorded"] > 40
+    first = report("diff", "a.json", "c.json", status=1)["findings"][0]
+    assert first["call"] == "the settings of Adam"

@@ -37,6 +37,12 @@ class Plain:
         self.value = value
 
 
+class Scores(dict):
+    def __init__(self, threshold):
+        super().__init__(first=0.5)
+        self.threshold = threshold
+
+
 class Colour(enum.Enum):
     RED, BLUE = 1, 2
 
@@ -47,6 +53,8 @@ class Colour(enum.Enum):
         (lambda: Plain(1), Plain(2)),
         (lambda: Result([0.5] * 2000), Result([0.5] * 1000 + [0.75] + [0.5] * 999)),
         (lambda: {"a": 1}, {"b": 1}),
+        (lambda: Scores(0.5), Scores(0.75)),
+        (lambda: slice(1, 2), slice(1, 3)),
         (lambda: {"a", "b"}, {"a", "c"}),
         (lambda: Colour.RED, Colour.BLUE),
         (lambda: decimal.Decimal("0.1"), decimal.Decimal("0.2")),

@@ -10,7 +10,7 @@ from typing import Any, Callable
 from weakref import ref
 
 from ...common.libraries import USER
-from ...values.totals import Totals
+from ...values.totals import Sums
 from .elsewhere import is_being_compiled, note_model_elsewhere
 from .generators import torch_generator_states
 from .journal import Journal
@@ -122,7 +122,7 @@ class TrainingWatcher:
         guarded, before = f"the update by {type(optimizer).__name__}", None
         if self.is_recording():
             with self.journal.guarding(guarded):
-                before = _totals_of_weights(optimizer)
+                before = _sums_of_weights(optimizer)
         self.is_in_step = True
         try:
             result = original(optimizer, *arguments, **options)
@@ -225,20 +225,23 @@ class TrainingWatcher:
                 "gradient", name, "backward", joined(own), norm=float(f"{share:.1g}")
             )
 
-    def _record_update(self, optimizer: Any, before: Totals) -> None:
+    def _record_update(self, optimizer: Any, before: list[float]) -> None:
         name, settings = type(optimizer).__name__, []
         for group in optimizer.param_groups:
             settings += [group.get(setting) for setting in _HYPERPARAMETERS]
         self.journal.observe("optimizer", name, name, [_as_floats(each) for each in settings])
         # The sums are linear, so their change is the update's, and no weight need be copied.
-        after = _totals_of_weights(optimizer)
-        update = [new - old for new, old in zip(after.sums.image(), before.sums.image())]
+        after = _sums_of_weights(optimizer)
+        update = [new - old for new, old in zip(after, before)]
         self.journal.observe("update", name, name, update)
 
 
-def _totals_of_weights(optimizer: Any) -> Totals:
+def _sums_of_weights(optimizer: Any) -> list[float]:
     weights = joined(weight for group in optimizer.param_groups for weight in group["params"])
-    return Totals("float64").add_all(weights.chunks())
+    sums = Sums()
+    for chunk in weights.chunks():
+        sums.add(chunk.in_memory("float64"))
+    return sums.image()
 
 
 def _as_floats(setting: Any) -> Any:

@@ -40,6 +40,11 @@ def pandas_column(value: Any) -> Part:
     return Objects("series", str(value.dtype), (len(value),), batches)
 
 
+@reads("pandas.CategoricalDtype")
+def pandas_categories(value: Any) -> Part:
+    return Group("category", [("categories", value.categories), ("ordered", value.ordered)])
+
+
 def _pandas_axis(index: Any) -> Part:
     """Return an axis by its labels alone, as releases of pandas differ in how they store them."""
     if type(index).__name__ == "RangeIndex":  # which would keep a copy of itself once read whole

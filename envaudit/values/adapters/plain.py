@@ -44,6 +44,7 @@ def text(value: Any) -> Part:
     "pathlib.PurePath",
     "uuid.UUID",
     "numpy.dtype",
+    "pandas.ExtensionDtype",
     "pandas.Interval",
     "pandas.NAType",
     "pandas.Period",
@@ -57,6 +58,11 @@ def exactly_printed(value: Any) -> Part:
 @reads("enum.Enum")
 def enum_member(value: Any) -> Part:
     return Group(type(value).__name__, [("name", value.name), ("value", value.value)])
+
+
+@reads("builtins.slice")
+def slice_bounds(value: slice) -> Part:
+    return Group("slice", enumerate((value.start, value.stop, value.step)))
 
 
 @reads("builtins.list", "builtins.tuple", "collections.deque")

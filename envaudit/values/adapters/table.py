@@ -32,10 +32,29 @@ def read(value: Any) -> Part:
     if kind in _PARTS:
         part: Part = value
         return part
-    return _adapter_for(kind)(value)
+    base, adapter = _adapter_for(kind)
+    part = adapter(value)
+    if base.__module__ == "builtins" and base not in (kind, object, type):
+        return _with_attributes(part, value)
+    return part
 
 
 @lru_cache(maxsize=1024)
-def _adapter_for(kind: type) -> Adapter:
-    names = (f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in kind.__mro__)
-    return next(_ADAPTERS[name] for name in names if name in _ADAPTERS)
+def _adapter_for(kind: type) -> tuple[type, Adapter]:
+    for base in kind.__mro__:
+        library = str(base.__module__).partition(".")[0]
+        adapter = _ADAPTERS.get(f"{library}.{base.__name__}")
+        if adapter:
+            return base, adapter
+    raise LookupError("not even `object` has an adapter")
+
+
+def _with_attributes(part: Part, value: Any) -> Part:
+    """A subclass of a dict, a tuple or a string may hold more than its items."""
+    stored = vars(value) if type(value).__dictoffset__ else {}
+    public = {name: stored[name] for name in stored if not name.startswith("_")}
+    if not public:
+        return part
+    if isinstance(part, Labelled):
+        return Labelled(part.part, [part.labels, public])
+    return Labelled(part, public)
