@@ -21,7 +21,12 @@ MARKUP = "<img src=x onerror=\"document.title='ran'\">[red]|*x*\x1b[2J\n::error:
 def hostile():
     made_up = read(NEW)
     made_up["packages"][MARKUP] = {"version": MARKUP}
-    made_up["results"]["cpu"]["numpy.sum"] = {"call": MARKUP, "status": "crashed", "reason": MARKUP}
+    made_up["results"]["cpu"]["numpy.sum"] = {
+        "call": MARKUP,
+        "library": "numpy",
+        "status": "crashed",
+        "reason": MARKUP,
+    }
     return write("made-up.json", made_up)
 
 
