@@ -36,6 +36,16 @@ class Suspect(Struct, frozen=True):
     is_release: bool = False  # it is a package with another version, which `bisect` can swap
 
 
+class Line(Struct, frozen=True):
+    """A line of the user's code."""
+
+    file: str
+    number: int
+    cell: int = 0  # of a notebook
+    text: str = ""  # read from the checkout at hand, if that has the same code
+    digest: str = ""  # by which to tell that
+
+
 class Finding(Struct, frozen=True):
     code: str
     subject: str
@@ -50,6 +60,8 @@ class Finding(Struct, frozen=True):
     known: str = ""  # what the project knows of this change, with its source
     machines: tuple[str, ...] = ()  # of a fleet
     step: int | None = None  # of a recorded run
+    line: Line | None = None
+    reaches: tuple[str, ...] = ()  # the later lines, and the output, that differ because of it
     difference: str = ""  # the token by which a waiver names it
     waived: str = ""  # the reason of the waiver that covers it
 

@@ -23,11 +23,14 @@ Circumstance = Literal[
     "another GPU works",
     "the GPU is busy",
     "on other devices",
-    "after rounding has grown",
+    "in a changed library",
+    "a value differs",
+    "values agree",
     "as expected",
     # In a comparison:
     "on both sides",
     "judged by its results",
+    "the recorded run is the judge",
     # At the gate:
     "locked",
     "not locked",
@@ -49,7 +52,7 @@ _USUAL: dict[Severity, str] = {
         ambiguous cpu-build inconclusive known-change modified no-majority not-measured
         openmp-clash other-platform shadowed unrepeatable
     """,
-    "note": "build pip-over-conda platform rounding setting unused-waiver version",
+    "note": "build harmless pip-over-conda platform rounding setting unused-waiver version",
 }
 USUAL = {code: severity for severity, codes in _USUAL.items() for code in codes.split()}
 
@@ -69,7 +72,11 @@ _BY_ITSELF: list[Rule] = [
     ("another GPU works", "architecture", "warning"),
     ("the GPU is busy", "unusable-gpu", "warning"),
     ("on other devices", "generator", "warning"),
-    ("after rounding has grown", "path", "warning"),
+    ("values agree", "generator path", "note"),
+    ("values agree", "drift mode", "warning"),
+    ("in a changed library", "rounding", "warning"),
+    ("a value differs", "harmless", "warning"),
+    ("the recorded run is the judge", "drift", "warning"),
     ("as expected", "not-measured", "note"),
 ]
 _AT_THE_GATE: list[Rule] = [

@@ -27,8 +27,15 @@ def envaudit(*arguments, env=None, status=None, **options):
         **options,
     )
     assert "Traceback" not in done.stderr or arguments[0] in ("record", "bisect"), done.stderr
-    assert status is None or done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
+    assert status is None or done.returncode == status, _gist(done.stdout) + done.stderr[-3000:]
     return done
+
+
+def _gist(output):
+    if not output.startswith('{\n  "schema"'):
+        return output[-3000:]
+    first = json.loads(output)["findings"][:8]
+    return "".join(f"{x['severity']}: {x['call'] or x['subject']}: {x['message']}\n" for x in first)
 
 
 def report(*arguments, **options):

@@ -42,7 +42,7 @@ class Order:
             depth, unneeded = "facts", {"recording", "probes", "values"}
         else:
             depth, unneeded = "deep" if deep else "default", {"recording"}
-        self._sources = inspector_sources(without=unneeded)
+        self._sources = inspector_sources(without=unneeded if probes else {*unneeded, "tracing"})
         families = []
         for path in sorted(self._sources):
             folder, _, file = path.rpartition("/")

@@ -1,6 +1,5 @@
 """Runs a script under the recorder. The script keeps the standard streams, so events use files."""
 
-import json
 import os
 import shutil
 import signal
@@ -16,13 +15,13 @@ from ..common.privacy import anonymous
 from ..errors import CaptureError, InputError
 from ..fingerprint.recording import Recording
 from ..inspector.child import describe_exit
-from ..inspector.recording.journal import EVENTS, GAVE_UP, OMISSIONS, Options
+from ..inspector.recording.journal import EVENTS, GAVE_UP, OMISSIONS, TRACE, Options
+from ..inspector.tracing.log import Assembly
 from ..inspector.wire import payload
 from .originals import Originals
 from .processes import Descendants
-from .sources import inspector_sources
+from .sources import FOLDER, PACKAGE, inspector_sources
 
-DEFAULT_STEPS = 3
 _BOOTSTRAP = "import sys\nwith open(sys.argv[1]) as stream: exec(eval(stream.readline()))"
 
 
@@ -37,10 +36,12 @@ class Run(NamedTuple):
 def record(
     python: str,
     command: Sequence[str],
-    steps: int = DEFAULT_STEPS,
+    steps: int | None = None,
     watch: bool = False,
     *,
+    shows_values: bool = False,
     events: int = 0,
+    until: Sequence[Any] = (),
     variables: Mapping[str, str] | None = None,
     is_experiment: bool = False,
     destination: str = "",
@@ -55,7 +56,16 @@ def record(
         with tempfile.TemporaryDirectory(prefix="envaudit-", ignore_cleanup_errors=True) as folder:
             originals, descendants = Originals(), Descendants(variables)
             destination = os.path.realpath(destination) if os.path.isfile(destination) else ""
-            options = Options(folder, steps, watch, events, str(originals.folder), destination)
+            options = Options(
+                folder,
+                steps,
+                watch,
+                shows_values,
+                events,
+                until,
+                str(originals.folder),
+                destination,
+            )
             is_cut_short = True
             try:
                 process = _start(python, command, options, descendants.variables, is_experiment)
@@ -81,7 +91,8 @@ def _start(
     is_experiment: bool,
 ) -> "subprocess.Popen[bytes]":
     start = Path(options.folder, "payload")
-    start.write_bytes(payload(inspector_sources(without={"probes"}), "recording.main", options))
+    sources = {**inspector_sources(without={"probes"}), PACKAGE: FOLDER}
+    start.write_bytes(payload(sources, "recording.main", options))
     stream = subprocess.DEVNULL if is_experiment else None
     words = [python, "-c", _BOOTSTRAP, str(start), *command]
     return subprocess.Popen(words, env=variables, stdin=stream, stdout=stream, stderr=stream)
@@ -143,19 +154,22 @@ def _assembled(folder: Path, command: Sequence[str], status: int) -> Recording:
         "detail": describe_exit(status),
         "omissions": sorted({tuple(omission) for _, omission in _lines(folder / OMISSIONS)}),
     }
+    assembly = Assembly(row for file in sorted(folder.glob(f"{TRACE}*")) for row in _lines(file))
     events: list[dict[str, Any]] = []
-    for tag, content in _lines(folder / EVENTS):
-        if tag == "event":
-            events.append(content)
-        elif tag == "loader":  # what its workers read comes before its batches
-            for file in sorted(folder.glob(f"{EVENTS}{content}.*")):
-                events += [event for _, event in _lines(file)]
-        elif tag == "end":
-            fields.update(content)
-        elif tag == "failure":
-            raise _gave_up(content)
-        else:
-            fields[tag] = content
+    imports: set[str] = set()
+    for file in sorted(folder.glob(f"{EVENTS}*")):
+        for tag, content in _lines(file):
+            if tag == "event":
+                events.append({**content, "after": assembly.passes_before(content["time"])})
+            elif tag == "imports":
+                imports.update(content)
+            elif tag == "failure":
+                raise _gave_up(content)
+            elif tag != "end":
+                fields[tag] = content
+            elif fields["ending"] != "stopped":  # a rank that was stopped ends its launcher too
+                fields.update(content)
+    fields.update(imports=sorted(imports), trace=assembly.trace())
     if status == GAVE_UP and not shutil.disk_usage(folder).free:
         raise _gave_up("the disk is full")
     return msgspec.convert({**fields, "events": events}, Recording)
@@ -177,4 +191,4 @@ def _path_in_the_project(file: str) -> str:
 def _lines(path: Path) -> Iterator[Any]:
     """Yield the tag and content of each whole line. A killed process may leave half of one."""
     if path.exists():
-        yield from map(json.loads, path.read_bytes().split(b"\n")[:-1])
+        yield from map(msgspec.json.decode, path.read_bytes().split(b"\n")[:-1])

@@ -2,10 +2,11 @@ import os
 from argparse import REMAINDER, ArgumentParser, Namespace
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from ..capture import DEFAULT_TIMEOUT
-from ..capture.recording import DEFAULT_STEPS, Run, record
+from ..capture.recording import Run, record
 from ..diagnose.recording import recording_faults
 from ..errors import InputError
 from ..findings import listing
@@ -17,7 +18,21 @@ from .target import add_python_option, chosen_python, measure
 EXAMPLES = """examples:
   envaudit record -o laptop.json train.py --epochs 9
   envaudit record -o server.json -m mypkg.train
+  envaudit record --twice -o tests.json -m pytest
+  envaudit record --values -o notebook.json analysis.ipynb
   envaudit record --watch -o nan.json train.py      (until the first NaN)"""
+
+
+_MODULES_OF_COMMANDS = {"pytest": "pytest", "torchrun": "torch.distributed.run"}
+
+
+class _Cell(msgspec.Struct):
+    cell_type: str
+    source: str | list[str]
+
+
+class _Notebook(msgspec.Struct):
+    cells: list[_Cell]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,9 +41,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--steps",
         type=int,
-        default=DEFAULT_STEPS,
         metavar="N",
-        help="how many to record (default: %(default)s)",
+        help="stop after N steps, or never if 0 (default: stop only training, after a minute)",
     )
     parser.add_argument(
         "--watch",
@@ -36,27 +50,39 @@ def configure(parser: ArgumentParser) -> None:
         help="then let the script run on, until its first non-finite value",
     )
     parser.add_argument(
+        "--twice", action="store_true", help="run it again, to learn what varies by itself"
+    )
+    parser.add_argument(
+        "--values", action="store_true", help="keep short previews, for a file that stays private"
+    )
+    parser.add_argument(
         "-m", dest="module", nargs=REMAINDER, help="run a module, as python -m does"
     )
-    parser.add_argument("script", nargs=REMAINDER, metavar="SCRIPT [ARGS...]")
+    parser.add_argument("script", nargs=REMAINDER, metavar="SCRIPT|NOTEBOOK [ARGS...]")
     parser.set_defaults(via=None, probe=[], timeout=DEFAULT_TIMEOUT)
 
 
 def run(arguments: Namespace) -> int:
-    command = _command(arguments)
-    if not command:
-        raise InputError("name a script, or a module after -m")
-    if command[0] != "-m" and not os.path.isfile(command[0]):
-        raise InputError(f"{command[0]}: no such script")
-    if arguments.steps < 1:
-        raise InputError("--steps must be at least 1")
+    python = chosen_python(arguments)
+    command = _workload(arguments)
+    if arguments.steps is not None and arguments.steps < 0:
+        raise InputError("--steps must be 0 or more")
     _require_writable(arguments.output or "recording.json")
     fingerprint = measure(arguments)
-    python = chosen_python(arguments)
     destination = arguments.output or ""
-    done = record(python, command, arguments.steps, arguments.watch, destination=destination)
+    done = record(
+        python,
+        command,
+        arguments.steps,
+        arguments.watch,
+        shows_values=arguments.values,
+        destination=destination,
+    )
     _tell_of_the_files(done)
-    fingerprint = replace(fingerprint, recording=done.recording)
+    recording = done.recording
+    if arguments.twice and recording.ending != "interrupted":
+        recording = _with_a_second_run(recording, python, command, arguments.steps)
+    fingerprint = replace(fingerprint, recording=recording)
     if arguments.output and not done.used_destination:
         path = arguments.output
         write(encode(fingerprint), path)
@@ -64,10 +90,26 @@ def run(arguments: Namespace) -> int:
         path = write_new_file("recording", encode(fingerprint))
     for fault in recording_faults(fingerprint):
         say(fault.message)
-    say(f"{_ending(done.recording)}; saved {len(done.recording.events)} events as {path}")
+    passes = sum(each.count for each in recording.trace.passes) if recording.trace else 0
+    say(f"{_ending(recording)}; saved {passes + len(recording.events)} results as {path}")
     if done.used_destination:
         raise InputError(f"{destination} is a file of the script's; writing there would lose it")
     return 128 - done.status if done.status < 0 else done.status
+
+
+def _with_a_second_run(
+    recording: Recording, python: str, command: list[str], steps: int | None
+) -> Recording:
+    from ..compare.tracing.repeats import with_what_varies
+
+    say("running it again, without its output; the files that it changes will be put back")
+    again = record(python, command, steps, is_experiment=True)
+    for failure in again.not_put_back:
+        say(failure)
+    if again.recording.ending == "failed" != recording.ending:
+        say(f"the second run {again.recording.detail or 'failed'}, so it shows less of what varies")
+    assert recording.trace and again.recording.trace
+    return replace(recording, trace=with_what_varies(recording.trace, again.recording.trace))
 
 
 def _require_writable(path: str) -> None:
@@ -93,11 +135,31 @@ def _ending(recording: Recording) -> str:
     steps = "1 step" if recording.steps == 1 else f"{recording.steps} steps"
     if recording.ending == "stopped":
         return f"envaudit stopped the script after {steps}"
-    return f"the script {recording.detail or recording.ending} after {steps}"
+    after = f" after {steps}" if recording.steps else ""
+    return f"the script {recording.detail or recording.ending}{after}"
 
 
-def _command(arguments: Namespace) -> list[str]:
+def _workload(arguments: Namespace) -> list[str]:
+    """Return a script, a notebook, or `-m` and a module, followed by its arguments."""
     words: list[str] = arguments.script
     if arguments.module:
         return ["-m", *arguments.module, *words]
-    return words[1:] if words[:1] == ["--"] else words
+    words = words[1:] if words[:1] == ["--"] else words
+    if words[:1] in (["python"], ["python3"]) and not os.path.isfile(words[0]):
+        words = words[1:]
+    if not words or words == ["-m"]:
+        raise InputError("name a script, a notebook, or a module after -m")
+    if words[0] in _MODULES_OF_COMMANDS and not os.path.isfile(words[0]):
+        return ["-m", _MODULES_OF_COMMANDS[words[0]], *words[1:]]
+    if words[0] != "-m" and not os.path.isfile(words[0]):
+        raise InputError(f"{words[0]}: no such script")
+    if words[0].lower().endswith(".ipynb"):
+        _require_a_notebook(words[0])
+    return words
+
+
+def _require_a_notebook(path: str) -> None:
+    try:
+        msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=_Notebook)
+    except (msgspec.MsgspecError, UnicodeError, OSError) as error:
+        raise InputError(f"{path}: not a notebook as Jupyter saves it: {error}") from error

@@ -62,3 +62,8 @@ def channel_name(address: str) -> str:
 def is_known_channel(channel: str) -> bool:
     """Return whether a conda channel's name was stored, and not withheld."""
     return channel != PRIVATE_CHANNEL and "<" not in channel
+
+
+def place_in_source(file: str, cell: int, line: int) -> str:
+    """Return how a report names a line of the user's code. `cell` is 0 outside a notebook."""
+    return f"{file}, cell {cell}:{line}" if cell else f"{file}:{line}"

@@ -19,7 +19,12 @@ def diff(*sources: Source) -> Report:
         return diff_machines(machines_in(sources))
     if len(sources) < 2:
         raise InputError("a comparison needs two fingerprints, or a folder of them")
-    return diff_pair(loaded(sources[0]), loaded(sources[1]), _names(*sources))
+    report = diff_pair(loaded(sources[0]), loaded(sources[1]), _names(*sources))
+    if any(finding.line for finding in report.findings):
+        from .checkout import with_source_lines
+
+        return with_source_lines(report)
+    return report
 
 
 def _names(a: Source, b: Source) -> tuple[str, str]:

@@ -46,6 +46,8 @@ def unmeasured_packages(side: Fingerprint) -> set[str]:
     unmeasured = _computing_packages(side) - set(map(side.package_of, libraries))
     if side.user_probes and USER in side.libraries:
         unmeasured -= side.packages_with(side.libraries[USER].imports)
+    if side.recording and side.recording.trace and side.recording.trace.passes:
+        return set()  # the run has measured whatever matters to it
     if side.recording:  # what the script does not load cannot matter to it
         unmeasured &= side.packages_with(side.recording.imports)
     return unmeasured

@@ -1,9 +1,10 @@
 """Lines up the events of two recorded runs, and puts one into words."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from ..findings import Finding
 from ..fingerprint import Observation, Recording
+from ..fingerprint.summaries import Sealed
 
 _DESCRIPTIONS = {
     "read": "{call} at {where}",
@@ -17,29 +18,76 @@ _DESCRIPTIONS = {
 
 
 def aligned(a: Recording, b: Recording) -> Iterator[tuple[Observation | None, Observation | None]]:
-    """Yield each process's events in pairs, and then one alone if only one run went on.
+    """Yield the events of both runs: in pairs where they match, and else alone.
 
-    How far a worker reads ahead is chance, and a run that was stopped has no end.
+    Modules may be renamed, added or called in another order, so each step is matched by itself. A
+    run that was cut short has no end, and how far a worker reads ahead is chance.
     """
-    waiting: dict[str, list[Observation]] = {}  # the second run's events by stream, the next last
-    for event in reversed(b.events):
-        waiting.setdefault(event.stream, []).append(event)
-    for event in a.events:
-        if waiting.get(event.stream):
-            yield event, waiting[event.stream].pop()
-        elif not event.stream:
-            if b.ending == "finished":
-                yield event, None
-            return
-    if waiting.get("") and a.ending == "finished":
-        yield None, waiting[""].pop()
+    steps_a, steps_b = _by_step(a), _by_step(b)
+    for step, own in steps_a.items():
+        stream, _ = step
+        if step in steps_b:
+            yield from _aligned_step(own, steps_b[step])
+        elif b.ending == "finished" and not stream:
+            yield own[0], None
+    for (stream, number), own in steps_b.items():
+        if (stream, number) not in steps_a and a.ending == "finished" and not stream:
+            yield None, own[0]
+
+
+def _by_step(recording: Recording) -> dict[tuple[str, int], list[Observation]]:
+    steps: dict[tuple[str, int], list[Observation]] = {}
+    for event in recording.events:
+        steps.setdefault((event.stream, event.step), []).append(event)
+    return steps
+
+
+def _aligned_step(
+    a: list[Observation], b: list[Observation]
+) -> Iterator[tuple[Observation | None, Observation | None]]:
+    partners: dict[int, int] = {}  # by position in b
+    # From the surest sign of a match to the weakest. Among equals, they go in order.
+    for sign in (_name_and_values, _values, _name, _class_and_shapes):
+        taken = set(partners.values())
+        free: dict[Hashable, list[int]] = {}
+        for position in reversed(range(len(a))):
+            if position not in taken:
+                free.setdefault(sign(a[position]), []).append(position)
+        for position, event in enumerate(b):
+            key = sign(event)
+            if position not in partners and key is not None and free.get(key):
+                partners[position] = free[key].pop()
+    for position, event in enumerate(b):
+        yield (a[partners[position]] if position in partners else None), event
+    taken = set(partners.values())
+    yield from ((event, None) for position, event in enumerate(a) if position not in taken)
+
+
+def _name(event: Observation) -> Hashable:
+    return event.kind, event.call if event.kind == "read" else event.where
+
+
+def _name_and_values(event: Observation) -> Hashable:
+    """Data must also come in the same order, so only a layer is matched by its values."""
+    values = _values(event)
+    return values and (event.where, values)
+
+
+def _values(event: Observation) -> Hashable:
+    first = next(iter(event.values.values()), None)
+    if event.kind not in ("layer", "weights") or not isinstance(first, Sealed) or not first.seals:
+        return None
+    return event.kind, first.shape, first.seals[-1].digest
+
+
+def _class_and_shapes(event: Observation) -> Hashable:
+    shapes = tuple(value.shape for value in event.values.values())
+    return (event.kind, event.call, shapes) if event.kind in ("layer", "weights") else None
 
 
 def are_the_same_act(a: Observation, b: Observation) -> bool:
     """A read goes by its reader, since its line may have moved, and all else by its place."""
-    if a.kind != b.kind:
-        return False
-    return a.call == b.call if a.kind == "read" else a.where == b.where
+    return _name(a) == _name(b)
 
 
 def is_part_of_the_gradient(event: Observation) -> bool:

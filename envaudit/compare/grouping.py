@@ -17,14 +17,15 @@ from msgspec.structs import replace
 from ..common.names import device_type
 from ..diagnose.results import faults_of, is_unrepeatable
 from ..errors import InputError
+from ..findings import Finding
 from ..fingerprint import FORMAT, Fingerprint, Observation, Recording, encode
 from ..fingerprint.files import LARGEST_MIB
 from ..fingerprint.text import FilePath
 from .classes import join_class
 from .facts import Trait, traits
 from .machines import Machine, Source, loaded
-from .recordings import RunComparison
 from .results import compare_results
+from .runs import Runs
 
 _OBSERVATION = msgspec.json.Decoder(Observation)
 _RESULTS = msgspec.json.Decoder(dict[str, dict[str, Raw]])
@@ -175,9 +176,14 @@ def _behave_alike(leader: Observation, other: Observation) -> bool:
 
 
 def _run_alike(leader: Fingerprint, other: Fingerprint) -> bool:
-    runs = RunComparison(leader, other)
-    if runs.divergence or set(runs.a.omissions) != set(runs.b.omissions):
+    runs = Runs.of(leader, other)
+    if set(runs.a.omissions) != set(runs.b.omissions) or runs.a.is_empty != runs.b.is_empty:
         return False
-    if bool(runs.a.events) != bool(runs.b.events):
+    findings = runs.findings()
+    if any(finding.severity == "error" for finding in findings):
         return False
-    return not runs.doubts or bool(RunComparison(leader, leader).doubts)
+    return not _leave_doubt(findings) or _leave_doubt(Runs.of(leader, leader).findings())
+
+
+def _leave_doubt(findings: list[Finding]) -> bool:
+    return any("leaves doubt" in finding.circumstances for finding in findings)

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ..common.libraries import USER
+from ..common.names import user_probe_id
 from ..diagnose.known import explained, unmeasured_changes
 from ..findings import Finding, Report, ranked, verdict_of
 from ..fingerprint import Fingerprint, Observation
@@ -11,9 +11,11 @@ from ..values.dtypes import is_float
 from .coverage import gaps_in_coverage
 from .facts import Changes
 from .faults import faults_of_both
-from .recordings import Divergence, RunComparison
 from .results import Limit, ResultComparison, Side, default_limit
+from .runs import Runs
 from .suspects import Evidence
+from .tracing import TraceComparison
+from .tracing.flow import Models
 
 _ONE_GREY_LEVEL = 0.01
 
@@ -44,12 +46,14 @@ def diff_pair(
 
     counts = dict(results.counts)
     if a.recording and b.recording:
-        runs = RunComparison(a, b, names)
-        counts["recorded"] = runs.agreeing
-        leading = [_blamed(runs.divergence, evidence, results, findings)] if runs.divergence else []
-        leading += runs.doubts
-        growth = [runs.growth] if runs.growth else []
+        runs = Runs(evidence, names)
+        counts |= runs.counts()
+        leading = [_with_evidence_of_probes(each, findings) for each in runs.findings()]
+        growth = [runs.layers.growth] if runs.layers.growth else []
         differences += [*leading, *growth]
+        if runs.traces and runs.are_whole and not (runs.a.is_empty or runs.b.is_empty):
+            own = set(map(user_probe_id, b.user_probes))
+            findings = tuple(_judged_by_the_run(finding, own) for finding in findings)
         # The user's own run comes first among findings of its severity.
         in_order = [*leading, *findings, *growth]
         findings = tuple(sorted(in_order, key=lambda finding: SEVERITIES.index(finding.severity)))
@@ -67,6 +71,9 @@ def _with_suspects(finding: Finding, observation: Observation, evidence: Evidenc
     """Add the suspects, and note when nothing but the machine differs where a library lets it."""
     if finding.code not in ("drift", "crash") or "on both sides" in finding.circumstances:
         return finding
+    if observation.kind == "user":
+        before = evidence.a.result(observation.device, observation.where)
+        return _with_its_line(finding, before, observation, evidence)
     on_accelerator = finding.device != "cpu"
     finding = replace(finding, suspects=evidence.suspects(observation, on_accelerator))
     may_vary = finding.code == "drift" and _may_vary(finding, observation)
@@ -98,24 +105,35 @@ def _fault_with_suspects(fault: Finding, evidence: Evidence) -> Finding:
     return fault
 
 
-def _blamed(
-    divergence: Divergence,
-    evidence: Evidence,
-    results: ResultComparison,
-    probed: tuple[Finding, ...],
-) -> Finding:
-    """Add the suspects to the point where two runs part."""
-    finding, event = divergence.finding, divergence.event
-    if finding.code not in ("drift", "generator", "path") or divergence.is_other_file:
-        return finding
-    if event.kind != "read":
-        libraries = list(dict.fromkeys([event.library, "torch", USER]))
-        return replace(finding, suspects=evidence.suspects_among(libraries, event.device != "cpu"))
-    # A probe of that reader with the very same difference lends its evidence.
+def _with_evidence_of_probes(finding: Finding, probed: tuple[Finding, ...]) -> Finding:
+    """A probe with the very same difference, and the same suspect, lends what is known of it."""
     for other in probed:
-        is_alike = other.code == "drift" and other.message == finding.message
-        if is_alike and results.compared[other.subject].library == event.library:
-            fix = other.fix if other.known else ""
-            return replace(finding, suspects=other.suspects, known=other.known, fix=fix)
-    suspects = evidence.suspects_among([event.library, USER], on_accelerator=False)
-    return replace(finding, suspects=suspects)
+        is_alike = other.code == finding.code == "drift" and other.message == finding.message
+        if is_alike and other.suspects and other.cause in [x.name for x in finding.suspects]:
+            fix = other.fix if other.known else finding.fix
+            known = other.known or finding.known
+            return replace(finding, suspects=other.suspects, known=known, fix=fix)
+    return finding
+
+
+def _judged_by_the_run(finding: Finding, own: set[str]) -> Finding:
+    """A run that went to its end shows which changes matter to it. Its own probes still count."""
+    is_a_probe = finding.code == "drift" and finding.subject not in own
+    return finding.given("the recorded run is the judge") if is_a_probe else finding
+
+
+def _with_its_line(
+    finding: Finding, a: Observation | None, b: Observation, evidence: Evidence
+) -> Finding:
+    """Add to the drift of a user's probe the first root in its trace, and that root's suspects."""
+    if not (a and a.trace and b.trace):
+        return replace(finding, suspects=evidence.suspects(b, on_accelerator=False))
+    traces = TraceComparison(a.trace, b.trace, evidence, Models(), are_whole=True)
+    roots = traces.errors or traces.roots
+    if not roots:
+        called = dict.fromkeys(library for site in b.trace.sites for library in site.libraries)
+        return replace(finding, suspects=evidence.suspects_of_a_call(tuple(called)))
+    cause, root = roots[0]
+    message = f"{finding.message}; it starts with {root.call}: {root.message}"
+    suspects = root.suspects or traces.suspects(cause.node)
+    return replace(finding, message=message, line=root.line, suspects=suspects, known=root.known)

@@ -1,8 +1,10 @@
-"""Follows two recorded runs side by side to their first real divergence.
+"""Follows what two runs did inside torch's models, to their first real divergence.
+
+Values come before bookkeeping: another path, mode or draw is an error only once a value differs.
 
 Training magnifies rounding in jumps, so values are held to account only until it has: through the
-first forward pass and the first gradient. Data, the optimiser's settings, modes, generators and the
-path taken are held to account throughout.
+first forward pass and the first gradient. Data and the optimiser's settings are held to account
+throughout.
 """
 
 from typing import NamedTuple
@@ -18,7 +20,7 @@ from .events import aligned, are_the_same_act, described, finding_at, is_part_of
 from .generators import Generators
 from .observations import OTHER_FORMAT, Comparison, compare_observations
 from .results import EXACT
-from .summaries import Difference, Unmeasured
+from .summaries import OTHER_KEY, Difference, Unmeasured
 
 _JUMP = 10  # a fault shows as a gap this many times the largest before it; rounding grows gently
 _SEED = "seed it with torch.manual_seed, random.seed and numpy.random.seed, then record again"
@@ -27,7 +29,7 @@ _SEED = "seed it with torch.manual_seed, random.seed and numpy.random.seed, then
 class Divergence(NamedTuple):
     finding: Finding
     event: Observation
-    position: int  # how many events of the script's own process lead up to it, and it
+    events_needed: int  # how many events of the script's own process it takes to show it
     is_other_file: bool = False  # the runs read different files, so no library is to blame
 
 
@@ -39,11 +41,14 @@ class RunComparison:
         self.growth: Finding | None = None  # the largest rounding
         self.divergence: Divergence | None = None
         self._unmeasured: dict[Unmeasured, list[Observation]] = {}
-        self._has_rounded = False
+        self.has_rounded = False
+        self.remarks: dict[str, Finding] = {}  # by code, the first of each kind of bookkeeping
+        self._inside: Divergence | None = None  # in a model whose own output is still to come
         self._largest_gap = 0.0
         is_reduced = has_reduced_precision(a) or has_reduced_precision(b)
         self._tolerance = RECORDED_IN_16_BITS if is_reduced else RECORDED
         self._generators = Generators(on_other_gpus=_gpus(a) != _gpus(b))
+        self._has_other_models = _has_other_models(a, b)
         if _is_from_format_1(self.a) == _is_from_format_1(self.b):
             self._follow()
         elif self.a.events and self.b.events:
@@ -70,18 +75,56 @@ class RunComparison:
     def _follow(self) -> None:
         position = 0
         for a, b in aligned(self.a, self.b):
-            event = a or b
-            assert event
-            if not event.stream:
+            if b and not b.stream:
                 position += 1
-            if a and b and are_the_same_act(a, b):
-                finding = self._other_mode(a, b) or self._other_draws(a, b) or self._values(a, b)
-            else:
-                finding = self._other_path(a, b)
-            if finding:
-                is_other_file = bool(a and b and a.source != b.source)
-                self.divergence = Divergence(finding, event, position, is_other_file)
+            if not (a and b):
+                self._remark(self._other_path(a, b))
+                continue
+            self._remark(self._other_mode(a, b))
+            self._remark(self._other_draws(a, b))
+            if "on other devices" in getattr(self.remarks.get("generator"), "circumstances", ()):
+                self.divergence = Divergence(self.remarks.pop("generator"), b, position)
                 return
+            finding = self._values(a, b)
+            if finding and not are_the_same_act(a, b) and not b.is_outermost:
+                continue  # they may be two modules that merely look alike
+            found = Divergence(finding, b, position, a.source != b.source) if finding else None
+            if self._is_settled(found, b):
+                return
+        self._settle(self._inside)
+
+    def _is_settled(self, found: Divergence | None, b: Observation) -> bool:
+        """Take in what a pair of events shows, and return whether the runs have now parted.
+
+        A library may move work from one of its modules to another, so the whole model is the judge.
+        """
+        is_inside = b.kind == "weights" or (b.kind == "layer" and not b.is_outermost)
+        if is_inside and self.b.trace and self._has_other_models:
+            self._inside = self._inside or found
+        elif found:
+            self._settle(
+                self._inside._replace(events_needed=found.events_needed) if self._inside else found
+            )
+        elif self._inside and b.is_outermost:
+            self._remark(self._inside.finding)
+            self._inside = None
+        return self.divergence is not None
+
+    def _settle(self, found: Divergence | None) -> None:
+        """Make that the divergence, told by the bookkeeping that explains it, if any does."""
+        if found is None:
+            return
+        event = found.event
+        is_random = event.random or event.kind in ("weights", "batch")
+        for code in ("mode", "generator"):
+            explains = code == "mode" or (code == "generator" and is_random)
+            if explains and code in self.remarks and found.finding.code == "drift":
+                found = found._replace(finding=self.remarks.pop(code))
+        self.divergence = found
+
+    def _remark(self, finding: Finding | None) -> None:
+        if finding:
+            self.remarks.setdefault(finding.code, finding)
 
     def _other_mode(self, a: Observation, b: Observation) -> Finding | None:
         if a.mode == b.mode:
@@ -105,22 +148,20 @@ class RunComparison:
         return None
 
     def _other_path(self, a: Observation | None, b: Observation | None) -> Finding:
-        went_a, went_b = (f"goes on to {described(each)}" if each else "ends" for each in (a, b))
-        first, second = self.names
-        message = f"the runs take different paths: {first} {went_a}, while {second} {went_b}"
         event = b or a
         assert event
-        fix = "look for a branch on the device, a version or the data"
-        finding = finding_at(event, "path", message, fix)
-        if self._grown_to > self._tolerance.gradient:  # decoding and early stopping go by values
-            return finding.given("after rounding has grown")
-        return finding
+        message = f"ran only on {self.names[b is not None]}"
+        return finding_at(event, "path", message)
 
     def _values(self, a: Observation, b: Observation) -> Finding | None:
         """Return the finding if the values differ by more than rounding has had time to."""
         if any(is_16_bit_float(value.dtype) for value in (*a.values.values(), *b.values.values())):
             self._tolerance = RECORDED_IN_16_BITS
+        if a.kind == "layer" and len(a.values) != len(b.values):
+            a, b = _only_the_first_output(a), _only_the_first_output(b)
         part, difference, unmeasured = self._compare(a, b)
+        if unmeasured is OTHER_KEY and not are_the_same_act(a, b):
+            return None  # a small value's key goes by its module's name
         if difference and difference.impact and not self._may_be_rounding(b, difference):
             message = f"part {part}: {difference.message}" if part else difference.message
             return self._story(a, b, difference._replace(message=message))
@@ -159,7 +200,7 @@ class RunComparison:
         """Return whether a difference beyond the limit is harmless, or rounding that has grown."""
         if difference.impact == "type" or is_part_of_the_gradient(event):
             return True  # a small part of the gradient may be all rounding
-        if not self._has_rounded or difference.impact not in ("values", "range"):
+        if not self.has_rounded or difference.impact not in ("values", "range"):
             return False
         if event.kind in ("batch", "optimizer"):
             return False
@@ -173,7 +214,7 @@ class RunComparison:
         return is_a_choice and event.kind != "weights"
 
     def _note_rounding(self, event: Observation, gap: float) -> None:
-        self._has_rounded = True
+        self.has_rounded = True
         if event.kind in ("read", "batch", "weights", "layer"):
             self._largest_gap = max(self._largest_gap, gap)
         if gap > self._grown_to and not is_part_of_the_gradient(event):
@@ -208,8 +249,9 @@ class RunComparison:
     def _first_part_that_differs(self, whole: Observation) -> Observation:
         """Return the first module's gradient, going backward, with a real share of the gap."""
         real_share = self._tolerance.gradient * whole.norm / _JUMP
-        parts_a, parts_b = (filter(is_part_of_the_gradient, run.events) for run in (self.a, self.b))
-        for a, b in zip(parts_a, parts_b, strict=False):
+        for a, b in aligned(self.a, self.b):
+            if not (a and b and is_part_of_the_gradient(b)):
+                continue
             difference = self._compare(a, b).difference
             if difference is None or not difference.impact:
                 continue
@@ -218,8 +260,23 @@ class RunComparison:
         return whole
 
 
+def _has_other_models(a: Fingerprint, b: Fingerprint) -> bool:
+    """Return whether a library that the models' modules come from has another version."""
+    assert b.recording
+    for library in {event.library for event in b.recording.events} - {"torch"}:
+        before, after = (side.packages.get(side.package_of(library)) for side in (a, b))
+        if before and after and before.version != after.version:
+            return True
+    return False
+
+
 def _is_from_format_1(recording: Recording) -> bool:
     return any(event.is_from_format_1 for event in recording.events)
+
+
+def _only_the_first_output(event: Observation) -> Observation:
+    """Releases differ in what a module returns beside its result, such as a cache."""
+    return replace(event, values=dict(zip([""], event.values.values(), strict=False)))
 
 
 def _has_trained(recording: Recording) -> bool:

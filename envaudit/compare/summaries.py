@@ -17,7 +17,7 @@ from ..fingerprint.summaries import (
     Text,
     Unread,
 )
-from ..values.chunks import ROUNDS
+from ..values.chunks import KEPT, ROUNDS, working_dtype
 from ..values.distance import Differences, Distance, between_numbers, l2_gap, norm, relative_gap
 from ..values.dtypes import is_float
 
@@ -145,8 +145,10 @@ def _compare_sealed(a: Sealed, b: Sealed, limit: float) -> Difference | Unmeasur
     if first.places != second.places:
         return _non_finite(a.non_finite, b.non_finite)
     if first.size is None or second.size is None:
-        # The digests of many numbers differ with the dtype alone, which `compare` reports.
-        otherwise = Difference("values", "other values") if a.dtype == b.dtype else None
+        # The digests of many numbers may differ with the dtype alone, which `compare` reports.
+        are_stored_alike = working_dtype(a.dtype) == working_dtype(b.dtype)
+        is_telling = are_stored_alike or math.prod(a.shape) <= KEPT
+        otherwise = Difference("values", "other values") if is_telling else None
         return _rescaled(a, b, gap=None) or otherwise
     distance = between_seals(
         (first.size, second.size),

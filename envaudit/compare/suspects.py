@@ -52,6 +52,7 @@ class Evidence:
         self.drifted_probes = {observation.where for observation in drifted}
         self.drifted_libraries = {observation.library for observation in drifted}
         self._leads = cache(self._library_leads)
+        self.suspects_of_a_call = cache(self._suspects_of_a_call)
 
     def suspects(self, observation: Observation, on_accelerator: bool) -> tuple[Suspect, ...]:
         """Return who may have changed a probe's result, the likeliest first."""
@@ -64,6 +65,56 @@ class Evidence:
         for library in libraries:
             leads += self._leads(library, on_accelerator)
         return _strongest(leads)
+
+    def _suspects_of_a_call(self, libraries: tuple[str, ...]) -> tuple[Suspect, ...]:
+        """Return who may have changed a call in the user's code, among all that it can reach.
+
+        `libraries` has the callee's first, and then those of its operands and their makers.
+        """
+        leads = []
+        for position, library in enumerate(libraries):
+            own = self.b.package_of(library)
+            why = "the call uses a value or an object of its" if position else "the call is its own"
+            for strength, suspect in self._own_leads(library):
+                is_only_near = library == "python" and position > 0
+                strength = Strength.DEPENDENCY if is_only_near else strength
+                leads.append(Lead(strength, replace(suspect, why=f"{why}, and it differs")))
+            leads += self._required_leads(own)
+        for library in libraries or ["python"]:
+            reachable = [
+                lead for lead in self._leads(library, False) if lead.strength > Strength.OWN_LIBRARY
+            ]
+            for strength, suspect in reachable:
+                if strength in (Strength.DEPENDENCY_DRIFTS, Strength.OPTIONAL_PACKAGE):
+                    strength = Strength.OPTIONAL_PACKAGE
+                leads.append(Lead(strength, suspect))
+        return _strongest(leads)
+
+    def _required_leads(self, package: str) -> list[Lead]:
+        """Return the changed packages that one requires, those whose probes drift first."""
+        required = [package]
+        for name in required:
+            for side in (self.b, self.a):
+                needed = side.packages[name].requires if name in side.packages else ()
+                required += [each for each in needed if each not in required]
+        leads = []
+        for name in required[1:]:
+            if suspect := self._package_suspect(name, f"{package} requires it, and it differs"):
+                is_rebuilt = (
+                    name in self.changes.packages and self.changes.packages[name].code == "build"
+                )
+                has_drifted = PROBED_PACKAGES.get(name) in self.drifted_libraries
+                strength = Strength.DEPENDENCY_DRIFTS if has_drifted else Strength.OPTIONAL_PACKAGE
+                leads.append(Lead(Strength.RUNTIME if is_rebuilt else strength, suspect))
+        return leads
+
+    def only_the_machine_differs_among(self, suspects: tuple[Suspect, ...]) -> bool:
+        """Return whether there are only guesses, and the hardware or a setting is among them."""
+        of_the_machine = {
+            change.subject for change in (*self.changes.settings, *self.changes.platform)
+        }
+        are_guesses = all(suspect.is_guess for suspect in suspects)
+        return are_guesses and any(suspect.name in of_the_machine for suspect in suspects)
 
     def only_the_machine_differs(self, library: str, on_accelerator: bool) -> bool:
         strengths = {lead.strength for lead in self._leads(library, on_accelerator)}

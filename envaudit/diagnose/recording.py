@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..findings import Finding, unverified
+from ..common.names import place_in_source
+from ..findings import Finding, listing, unverified
 from ..fingerprint import Fingerprint, Recording
+from ..fingerprint.trace import Trace
 
 # What happened, and what to do.
 _PHASES = {
@@ -20,9 +22,6 @@ _PHASES = {
         "look for a square root, a logarithm or a division at zero",
     ),
 }
-_MAKE_IT_VISIBLE = (
-    "run the model in the script's own process and main thread, or add a probe of your own"
-)
 
 
 def recording_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
@@ -49,11 +48,11 @@ def recording_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
 
 
 def _omissions(recording: Recording) -> Iterator[Finding]:
-    if not recording.events:
-        message = (
-            "nothing of the script was recorded: its main thread called no torch module or reader"
-        )
-        yield unverified(recording.name, message, _MAKE_IT_VISIBLE)
+    if recording.is_empty:
+        message = "nothing of the script was recorded: none of your own code ran"
+        yield unverified(recording.name, message, "record a script or a module of your project")
+    if recording.was_cut_short and recording.trace:
+        yield _not_reached(recording, recording.trace)
     for omission in recording.omissions:
         what = omission.what
         finding = Finding("not-measured", recording.name, f"not recorded: {what}", facts=(what,))
@@ -61,3 +60,19 @@ def _omissions(recording: Recording) -> Iterator[Finding]:
             yield finding.given("as expected")
         else:
             yield finding.given("leaves doubt")
+
+
+def _not_reached(recording: Recording, trace: Trace) -> Finding:
+    """Return a finding that says where a run was cut short, and which lines it did not get to."""
+    ran = {(trace.sites[each.site].source, trace.sites[each.site].line) for each in trace.passes}
+    left = []
+    for place, source in enumerate(trace.sources):
+        last = max((line for file, line in ran if file == place), default=0)
+        lines = [line for line in source.lines if (place, line) not in ran]
+        lines.sort(key=lambda line: line < last)  # what comes after is likelier to be missed
+        left += [place_in_source(source.file, source.cell, line) for line in lines]
+    message = f"the run was {recording.ending} before its end"
+    if left:
+        message += f", and did not reach {listing(left)}"
+    fix = "record with --steps 0 to let it finish"
+    return Finding("not-measured", recording.name, message, fix=fix, facts=("cut short",))

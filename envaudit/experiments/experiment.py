@@ -9,7 +9,7 @@ from ..capture.processes import Descendants
 from ..common.names import matches
 from ..compare import diff
 from ..compare.facts import Changes
-from ..compare.recordings import RunComparison
+from ..compare.runs import Runs
 from ..errors import InputError
 from ..findings import Culprit, Finding, Report, Verdict
 from ..fingerprint import Fingerprint
@@ -58,11 +58,11 @@ class Bisection:
 
     def with_recording(self, script: Sequence[str]) -> list[Experiment]:
         """Return an experiment on where the recorded runs part, or none if they do not."""
-        divergence = RunComparison(self.good, self.bad).divergence
-        if divergence is None or divergence.finding.severity != "error":
+        parting = Runs.of(self.good, self.bad).first_parting()
+        if parting is None:
             return []
-        test = recording_test(self.python, script, divergence, self.good, self.bad)
-        return [Experiment(divergence.finding.call, test, _suspects(self.errors))]
+        test = recording_test(self.python, script, parting, self.good, self.bad)
+        return [Experiment(parting.finding.call, test, _suspects(self.errors))]
 
     def with_probes(self, only: Sequence[str]) -> list[Experiment]:
         """Return an experiment on each cause's worst result, among those that `only` matches."""

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from ..capture import Order, inspect
 from ..capture.recording import record
 from ..common.names import user_probe_id
-from ..compare.recordings import Divergence, RunComparison
 from ..compare.results import ResultComparison, Side
+from ..compare.runs import Parting, Runs
 from ..diagnose.results import is_unrepeatable
 from ..errors import CaptureError, InputError
 from ..findings import Finding
@@ -66,27 +66,28 @@ def _ending(result: Observation) -> str:
 
 
 def recording_test(
-    python: str, script: Sequence[str], divergence: Divergence, good: Fingerprint, bad: Fingerprint
+    python: str, script: Sequence[str], parting: Parting, good: Fingerprint, bad: Fingerprint
 ) -> Test:
     """Return a test of whether the script parts from the good run where the bad one did."""
     assert good.recording
-    steps = max(good.recording.steps, divergence.event.step + 1)
-    events = divergence.position
-    if divergence.event.stream:
-        events += 1  # what a worker read is known once the batch after it has arrived
+    steps = good.recording.steps if good.recording.ending == "stopped" else None
 
     def test(variables: Mapping[str, str]) -> Outcome:
-        run = record(python, script, steps, events=events, variables=variables, is_experiment=True)
+        run = record(
+            python,
+            script,
+            steps,
+            events=parting.events,
+            until=parting.until,
+            variables=variables,
+            is_experiment=True,
+        )
         if run.not_put_back:
             raise CaptureError("; ".join(run.not_put_back))
-        runs = RunComparison(good, replace(bad, recording=run.recording))
-        found = runs.divergence
-        if found and found.finding.severity == "error" and found.position <= divergence.position:
-            return "bad"
-        could_not_tell = (
-            runs.could_not_compare(divergence.event) or run.recording.ending == "failed"
-        )
-        return "skip" if could_not_tell else "good"
+        has_parted = parting.recurs(Runs.of(good, replace(bad, recording=run.recording)))
+        if has_parted is None:
+            return "skip"
+        return "bad" if has_parted else "good"
 
     return test
 

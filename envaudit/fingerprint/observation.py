@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from .summaries import Blind, Summary, Unread
+from .trace import Trace
 
 Status = Literal["ok", "raised", "unsupported", "crashed", "hung"]
 Kind = Literal[
@@ -19,7 +20,8 @@ Kind = Literal[
     "import",
     "facts",
     "worker",
-    # What a recording sees.
+    # What a recording sees. Only format 1 has reads, which a trace now covers.
+    "operation",
     "read",
     "batch",
     "weights",
@@ -78,10 +80,14 @@ class Observation(Struct, frozen=True, omit_defaults=True, gc=False):
     gaps: tuple[Gap, ...] = ()
     failed_checks: tuple[FailedCheck, ...] = ()
     picture: Thumbnail = ""  # see `values.thumbnail`
+    trace: Trace | None = None  # of a user's probe
 
     # In a recording:
     step: int = 0
-    stream: str = ""  # a DataLoader's worker, or else the script's own process
+    stream: str = ""  # a rank's name, or else the script's own process
+    line: str = ""  # of the user's code that was running
+    after: int = 0  # how many passes of the trace came before it
+    is_outermost: bool = False  # a module that no other has called
     generators: dict[str, Generator] = field(default_factory=dict)  # those that have changed
     source: str = ""  # a 16-bit digest of the name of the file that was read
     mode: str = ""  # a module's: train or eval

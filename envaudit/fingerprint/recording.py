@@ -1,10 +1,11 @@
-"""The first steps of the user's own script."""
+"""A run of the user's own code."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 from .observation import Observation
+from .trace import Trace
 
 
 class FirstNonFinite(Struct, frozen=True):
@@ -30,7 +31,8 @@ class Recording(Struct, frozen=True, omit_defaults=True):
     imports: tuple[str, ...] = ()  # the installed top-level modules that it loaded
     non_finite: FirstNonFinite | None = None
     omissions: tuple[Omission, ...] = ()
-    events: tuple[Observation, ...] = ()
+    events: tuple[Observation, ...] = ()  # inside torch's models, in the first steps
+    trace: Trace | None = None
 
     @property
     def name(self) -> str:
@@ -40,3 +42,12 @@ class Recording(Struct, frozen=True, omit_defaults=True):
     @property
     def was_cut_short(self) -> bool:
         return self.ending in ("stopped", "interrupted")
+
+    @property
+    def reached_its_end(self) -> bool:
+        """Whether it finished, or chose to exit with a failure, as pytest does."""
+        return self.ending == "finished" or (self.ending == "failed" and not self.detail)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.events and not (self.trace and self.trace.passes)

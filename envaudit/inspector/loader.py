@@ -79,5 +79,4 @@ class Importer:
 
 sys.meta_path.insert(0, Importer())
 entry = globals().get("entry", message["entry"])
-arguments = message["arguments"] + globals().get("extra_arguments", [])
-import_module(PACKAGE + ".inspector." + entry).main(sources, *arguments)
+import_module(PACKAGE + ".inspector." + entry).main(sources, *message["arguments"])

@@ -8,9 +8,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-from contextlib import suppress
-from functools import reduce
-from importlib import import_module
 from typing import Any, Iterator
 
 from ..common.names import REPEAT
@@ -59,34 +56,6 @@ def run(probe: Probe, setup: Setup, repeats: int = 0) -> dict[str, Any]:
     if gaps or failed_checks:
         fields.update(gaps=gaps, failed_checks=failed_checks)
     return fields
-
-
-def run_user_probe(name: str, passphrase: str) -> dict[str, Any]:
-    """Measure `module:function`. An exception's text may quote data, so only its type is kept."""
-    from ..values import private
-    from ..values.seals import Key
-
-    module_name, _, path = name.partition(":")
-    try:
-        module = import_module(module_name)
-        function: Any = reduce(getattr, path.split("."), module)
-    except BaseException as error:
-        return {"status": "crashed", "error": type(error).__name__, "reason": "while importing it"}
-    key = Key.of_code(_source_of(function) or _source_of(module), passphrase).for_label(name)
-    try:
-        result = function()
-    except BaseException as error:
-        return {"status": "raised", "error": type(error).__name__}
-    return {"values": private.summarise(result, key)}
-
-
-def _source_of(subject: Any) -> str:
-    """Return the text of a function or a module, or "" for one that has no source file."""
-    import inspect
-
-    with suppress(OSError, TypeError):
-        return inspect.getsource(subject)
-    return ""
 
 
 def _variation(

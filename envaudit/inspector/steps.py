@@ -169,12 +169,13 @@ class Steps:
             self.step(result_path(probe.id, device), known, self.request.timeout, work)
 
     def run_user_probes(self) -> None:
-        from . import measure
+        from .user_probes import UserProbes
 
         sys.path.append(os.getcwd())  # last, so that the project's modules shadow nothing
+        probes = UserProbes(self.request.passphrase)
         for name in self.request.user_probes:
             known = {"call": f"{name}()", "library": USER, "kind": "user"}
-            work = partial(measure.run_user_probe, name, self.request.passphrase)
+            work = partial(probes.run, name)
             self.step(result_path(user_probe_id(name)), known, self.request.slow_timeout, work)
         self.channel.send(DATA, ["libraries", USER], {"imports": third_party_modules()})
 

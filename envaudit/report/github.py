@@ -1,6 +1,6 @@
 """Annotations for GitHub Actions: one for each cause, as a step may have only ten of a kind."""
 
-from ..findings import Report
+from ..findings import Line, Report
 from .outline import outline
 
 
@@ -13,13 +13,21 @@ def render(report: Report, verbose: bool) -> str:
         if section.severity != "note":
             details = [": ".join(filter(None, pair)) for pair in (*section.rows, *section.remarks)]
             message = "\n".join([section.title, *details])
-            lines.append(_command(section.severity, section.title, message))
+            lines.append(_command(section.severity, section.title, message, section.line))
     return "".join(lines)
 
 
-def _command(level: str, title: str, message: str) -> str:
-    title = _escaped(f"envaudit: {title[:100]}").replace(":", "%3A").replace(",", "%2C")
-    return f"::{level} title={title}::{_escaped(message)}\n"
+def _command(level: str, title: str, message: str, line: Line | None = None) -> str:
+    properties = f"title={_property(f'envaudit: {title[:100]}')}"
+    if line:  # a cell's line is not one of the notebook's file
+        properties += f",file={_property(line.file)}" + (
+            "" if line.cell else f",line={line.number}"
+        )
+    return f"::{level} {properties}::{_escaped(message)}\n"
+
+
+def _property(text: str) -> str:
+    return _escaped(text).replace(":", "%3A").replace(",", "%2C")
 
 
 def _escaped(text: str) -> str:

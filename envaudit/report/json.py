@@ -20,6 +20,8 @@ def render(report: Report, verbose: bool) -> str:
     for finding, fields in zip(report.findings, document["findings"], strict=True):
         for name in _INTERNAL_FIELDS:
             del fields[name]
+        if fields["line"]:
+            del fields["line"]["digest"]
         findings.append({"code": finding.code, "severity": finding.severity, **fields})
     text = json.dumps(document | {"findings": findings}, indent=2)
     return text.replace("##[", "#\\u0023[") + "\n"  # which a CI runner would obey

@@ -12,6 +12,8 @@ def render(report: Report, verbose: bool) -> str:
     blocks = [f"## envaudit {folded.verdict}: {_escaped(folded.headline)}"]
     for section in folded.sections:
         blocks.append(f"### {section.severity}: {_escaped(section.title)}")
+        if section.line and section.line.text:
+            blocks.append(f"    {section.line.text}")  # an indented block needs no escaping
         if section.rows:
             rows = [f"| {_escaped(where)} | {_escaped(what)} |" for where, what in section.rows]
             blocks.append("\n".join(["| Where | What |", "|---|---|", *rows]))

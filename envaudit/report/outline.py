@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..findings import Finding, Report, listing
+from msgspec.structs import replace
+
+from ..findings import Finding, Line, Report, listing
 from ..severity import SEVERITIES, Severity
 from ..values.dtypes import is_16_bit_float
 from .printable import printable
@@ -12,6 +14,7 @@ from .tally import is_tallied, tally
 _ROWS_OF_THE_FIRST_SECTION, _ROWS_OF_A_LATER_SECTION = 4, 2
 _MOST_GROUPS = 12
 _LONGEST_CALL = 110
+_JUDGED = "the recorded run is the judge"
 _HEADLINES = {
     "identical": "{} are identical in all that was measured",
     "compatible": "{} compute alike",
@@ -22,14 +25,15 @@ _HEADLINES = {
     "unverified": "too little could be measured to judge {}",
 }
 
-Line = tuple[str, str]  # a label, which may be empty, and its text
+Row = tuple[str, str]  # a label, which may be empty, and its text
 
 
 class Section(NamedTuple):
     severity: Severity
     title: str
-    rows: list[Line]
-    remarks: list[Line]
+    rows: list[Row]
+    remarks: list[Row]
+    line: Line | None = None  # of the user's code
 
 
 class Outline(NamedTuple):
@@ -94,7 +98,7 @@ def _odd_ones(report: Report) -> str:
 
 
 def _groups_of_machines(report: Report) -> Section:
-    rows: list[Line] = []
+    rows: list[Row] = []
     for group in report.groups[:_MOST_GROUPS]:
         otherwise = "nothing recorded sets it apart" if rows else "the largest"
         rows.append((listing(group.members), group.verdict or ", ".join(group.shares) or otherwise))
@@ -106,7 +110,10 @@ def _groups_of_machines(report: Report) -> Section:
 
 def _section_key(finding: Finding) -> tuple[str, ...]:
     """Findings with the same key share a section."""
-    if finding.step is not None or finding.code in ("culprit", "inconclusive"):
+    if _JUDGED in finding.circumstances:
+        return finding.severity, _JUDGED
+    is_a_root = finding.line is not None and finding.severity == "error"
+    if is_a_root or finding.step is not None or finding.code in ("culprit", "inconclusive"):
         return finding.severity, finding.code, finding.subject, finding.message
     machines = _machines_of(finding)
     if finding.suspects:
@@ -125,8 +132,10 @@ def _section(
     group: list[Finding], most_rows: int, is_comparison: bool, may_bisect: bool
 ) -> Section:
     first = group[0]
-    rows: list[Line] = []
-    remarks: list[Line] = []
+    rows: list[Row] = []
+    remarks: list[Row] = []
+    if _JUDGED in first.circumstances:
+        return _changes_that_the_run_did_not_meet(group, is_whole=most_rows >= len(group) > 4)
     if len(group) == 1 and not first.call:
         title = f"{first.subject}: {first.message}"
     else:
@@ -139,7 +148,20 @@ def _section(
     remarks += _explanation(first, is_comparison)
     if may_bisect and first.suspects and first.suspects[0].is_release:
         remarks.append(("prove it", "envaudit bisect GOOD BAD, in the bad environment"))
-    return Section(first.severity, printable(title), _printable(rows), _printable(remarks))
+    line = first.line if len(group) == 1 else None
+    if line:
+        line = replace(line, file=printable(line.file), text=printable(line.text))
+    return Section(first.severity, printable(title), _printable(rows), _printable(remarks), line)
+
+
+def _changes_that_the_run_did_not_meet(group: list[Finding], is_whole: bool) -> Section:
+    causes = listing(list(dict.fromkeys(filter(None, (finding.cause for finding in group)))))
+    count = "1 probe differs" if len(group) == 1 else f"{len(group)} probes differ"
+    title = f"{count}, and the recorded run is the judge of whether that matters to it"
+    if causes:
+        title = f"with another {causes}, {title}"
+    rows = [(_label(finding), finding.message) for finding in group if is_whole]
+    return Section(group[0].severity, printable(title), _printable(rows), [])
 
 
 def _title(group: list[Finding]) -> str:
@@ -147,6 +169,12 @@ def _title(group: list[Finding]) -> str:
     if first.step is not None:
         verb = "differ by rounding" if first.code == "rounding" else "part"
         return f"the recorded runs {verb} at step {first.step}"
+    if first.code == "harmless":
+        lines = "1 line gives" if len(group) == 1 else f"{len(group)} lines give"
+        return f"{lines} something else, and no result differs because of it"
+    if first.line and not first.device:
+        verb = "differ by more than rounding" if first.code == "rounding" else "part"
+        return f"the recorded runs {verb} at {first.subject}"
     count = len({(finding.device, finding.subject) for finding in group})
     results = "1 result" if count == 1 else f"{count} results"
     if first.suspects:
@@ -157,24 +185,29 @@ def _title(group: list[Finding]) -> str:
     return f"{first.code} in {results}" if first.call else f"{first.code} ({len(group)})"
 
 
-def _explanation(finding: Finding, is_comparison: bool) -> Iterator[Line]:
+def _explanation(finding: Finding, is_comparison: bool) -> Iterator[Row]:
     """Yield why it may have happened, what is known of it, and what to do."""
     if finding.suspects:
         suspect, *others = finding.suspects
         label = f"a guess, {suspect.name}" if suspect.is_guess else f"why {suspect.name}"
-        if finding.step is not None:  # whose title does not give the change
+        if finding.step is not None or (
+            finding.line and not finding.device
+        ):  # whose title does not give the change
             label = f"{label} {suspect.change}".strip()
         less_likely = ", ".join(other.name for other in others)
         yield label, f"{suspect.why}; less likely: {less_likely}" if others else suspect.why
-    elif is_comparison and finding.code == "drift":
+    elif is_comparison and finding.code == "drift" and (finding.device or not finding.fix):
         why = "unexplained: no recorded difference accounts for it"
         yield "why", f"{why}; --deep also looks for edited files"
     if finding.known and finding.code != "known-change":
-        yield "known", finding.known
+        yield "likely" if finding.line else "known", finding.known
+    if finding.reaches:
+        yield "reaches", ", ".join(finding.reaches)
 
     steps = [finding.fix] if finding.fix else []
     has_no_remedy = not finding.known and finding.code in ("drift", "wrong-result", "crash")
-    if has_no_remedy and finding.cause not in ("", "the machine"):
+    is_pinned = finding.line is not None and not finding.device and bool(finding.fix)
+    if has_no_remedy and not is_pinned and finding.cause not in ("", "the machine"):
         steps.insert(0, f"make {finding.cause} the same on both sides")
     if steps:
         yield "next", ", or ".join(steps)
@@ -201,5 +234,5 @@ def _label(finding: Finding) -> str:
     return f"{label} [{', '.join(context)}]" if context else label
 
 
-def _printable(lines: list[Line]) -> list[Line]:
+def _printable(lines: list[Row]) -> list[Row]:
     return [(printable(label), printable(text)) for label, text in lines]

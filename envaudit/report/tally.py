@@ -11,7 +11,7 @@ _KINDS = {"version": "packages", "build": "packages", "setting": "settings", "pl
 # A report that has one of these counts shows no other.
 _SOLE_COUNTS = {"machines": "machines compared", "trials": "trials", "measured": "results measured"}
 _LATER_COUNTS = {
-    "recorded": "recorded events agree",
+    "recorded": "recorded values agree",
     "drift": "drift",
     "unmeasured": "not comparable",
     "unsupported": "not available",
@@ -33,14 +33,23 @@ def tally(report: Report, verbose: bool) -> str:
         return ""
     notes = list(filter(is_tallied, report.findings))
     line = ", ".join(_comparisons(report.counts, notes))
+    if "lines" in report.counts:
+        line = f"{_lines(report.counts)}. {line}"
     others = _other_differences(notes, causes={finding.cause for finding in report.findings})
     return f"{line}. Also different (-v): {others}" if others and not verbose else line
+
+
+def _lines(counts: dict[str, int]) -> str:
+    ran = f"{counts['lines_run']} of {counts['lines']} lines ran"
+    if varying := counts["lines_varying"]:
+        return f"{ran}, and {varying} were not compared, as they vary from run to run"
+    return ran
 
 
 def _comparisons(counts: dict[str, int], notes: list[Finding]) -> Iterator[str]:
     yield f"{counts.get('identical', 0)} results identical"
     if counts.get("rounding"):
-        gaps = [note.gap or 0.0 for note in notes if note.code == "rounding" and note.step is None]
+        gaps = [note.gap or 0.0 for note in notes if note.code == "rounding" and note.device]
         yield f"{counts['rounding']} differ by rounding (at most {max([1e-7, *gaps]):.0e})"
     for key, words in _LATER_COUNTS.items():
         if counts.get(key):

@@ -40,6 +40,8 @@ def render(report: Report, verbose: bool, terminal: bool) -> str:
 def _print_section(console: Console, section: Section) -> None:
     console.print()
     console.print(_labelled(section.severity, section.title, _STYLES[section.severity]))
+    if section.line and section.line.text:
+        console.print(Padding.indent(Text(section.line.text, "bold"), 2))
     table = Table.grid(padding=(0, 3))
     table.add_column(style="cyan", overflow="fold", max_width=console.width * 11 // 20)
     table.add_column(overflow="fold")

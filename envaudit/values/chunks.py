@@ -17,6 +17,7 @@ from .dtypes import is_8_bit, is_float
 LENGTH = 1 << 16
 COLUMNS = 127  # prime, so that they do not line up with an array's own
 ROUNDS = 4
+KEPT = ROUNDS * COLUMNS  # up to this many numbers are kept, and beyond that as many sums
 _FLOAT64_DTYPES = ("float64", "complex128", "float128", "object")
 _NAN, _PLUS_INFINITY, _MINUS_INFINITY = 1, 2, 3
 
@@ -120,7 +121,7 @@ class NumpyChunk(Chunk):
         numbers = self.numbers
         if numbers.dtype.kind == "c":
             numbers = numpy.stack([numbers.real, numbers.imag], axis=1).reshape(-1)
-        working = dtype if dtype == "uint64" else _working_dtype(dtype)
+        working = dtype if dtype == "uint64" else working_dtype(dtype)
         return NumpyChunk(numpy.ascontiguousarray(numbers, working))
 
     def extent(self) -> tuple[Any, Any]:
@@ -169,7 +170,7 @@ class TorchChunk(Chunk):
             numbers = torch.stack([numbers.real, numbers.imag], dim=1).reshape(-1)
         elif hasattr(numbers, "resolve_neg"):  # the imaginary part of a conjugate is a lazy view
             numbers = numbers.resolve_neg()
-        return TorchChunk(numbers.to(getattr(torch, _working_dtype(dtype))).contiguous())
+        return TorchChunk(numbers.to(getattr(torch, working_dtype(dtype))).contiguous())
 
     def extent(self) -> tuple[Any, Any]:
         return self.numbers.min().item(), self.numbers.max().item()
@@ -212,7 +213,7 @@ def chunk_of_buffer(data: bytes, typecode: str) -> Chunk:
     return Chunk(array(typecode, data))
 
 
-def _working_dtype(dtype: str) -> str:
+def working_dtype(dtype: str) -> str:
     """Return the dtype, common to all libraries, that holds numbers of `dtype` exactly."""
     if is_float(dtype):
         return "float64" if dtype in _FLOAT64_DTYPES else "float32"

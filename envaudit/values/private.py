@@ -1,33 +1,60 @@
 """Summaries of the user's own data, which cover every element and give none away.
 
-Parts are numbered and not named, because keys and column names may be data too.
+A value is first reduced, which is the costly step. Its summary can then be sealed with any key.
 """
 
 from __future__ import annotations
 
 import sys
 from contextlib import nullcontext
-from functools import reduce
 from hashlib import blake2b
-from operator import mul
-from typing import Any, Iterable, Iterator, Union
+from typing import Any, Iterable, NamedTuple, Sequence, Union
 
-from .adapters import read
+from . import adapters
 from .adapters.plain import EXACT_TYPES
-from .chunks import LENGTH, Chunk
+from .chunks import KEPT, LENGTH, Chunk
 from .distance import FEW, norm
 from .dtypes import is_8_bit, is_float
-from .parts import Group, Labelled, Numbers, Objects, Part, Unread, Words
+from .leaves import Leaf, Reader, failure, leaves
+from .parts import Numbers, Objects, Unread, Words
 from .seals import NO_KEY, Key, seal_of_bytes, seal_of_floats
-from .totals import KEPT, Totals, is_guessable, totals_of
+from .totals import Totals, is_guessable, totals_of
 
 MOST_PARTS = 256  # the others are summarised together, as "rest"
-MOST_ELEMENTS = 1 << 32
-_DEEPEST = 32
 _FEWEST_WITH_A_RANGE = 128
 _TEXT_SAMPLE = 4096
+_MISSING = ("NAType", "NaTType")  # pandas has these beside None and NaN
 
-Leaf = Union[Numbers, Words, Objects, Unread]
+
+class Reduced(NamedTuple):
+    """All that a summary needs of one part: the totals of its numbers, or else a digest."""
+
+    name: str
+    type: str
+    dtype: str
+    shape: Sequence[int]
+    totals: Totals | None = None
+    digest: bytes = b""
+    is_guessable: bool = True
+
+    def summary(self, key: Key) -> list[Any]:
+        key = key.for_label(self.name)
+        if self.totals:
+            return summary_of_totals(self.type, self.shape, self.totals, key)
+        keys = [key] if self.is_guessable else [key, NO_KEY]
+        seals = [seal_of_bytes(self.digest, each) for each in keys]
+        return ["sealed", self.type, self.dtype, list(self.shape), seals]
+
+
+class NotReduced(NamedTuple):
+    name: str
+    part: Unread
+
+    def summary(self, key: Key) -> list[Any]:
+        return ["unread", self.part.type, "", [], self.part.reason]
+
+
+Reduction = Union[Reduced, NotReduced]
 
 
 def summarise(value: Any, key: Key) -> dict[str, list[Any]]:
@@ -35,20 +62,26 @@ def summarise(value: Any, key: Key) -> dict[str, list[Any]]:
 
     It never raises: a part that cannot be read gets a summary that says so.
     """
-    summaries: dict[str, list[Any]] = {}
-    rest = _Pool("rest", "", "", ())
+    return {part.name: part.summary(key) for part in reduced(value)}
+
+
+def reduced(value: Any, read: Reader = adapters.read) -> list[Reduction]:
+    """Return each part of a value, reduced. `read` says what a value or a member holds."""
+    parts: list[Reduction] = []
+    rest = None
     with _quiet_arithmetic():
-        for index, (name, leaf) in enumerate(_leaves(value, "", [], set())):
+        for index, (name, leaf) in enumerate(leaves(value, read)):
             if index >= MOST_PARTS:
+                rest = rest or _Pool(Reduced("rest", "", "", ()), read)
                 rest.add(name, leaf)
                 continue
             try:
-                summaries.update(_summaries_of_leaf(name, leaf, key))
+                parts += _reduced_leaf(name, leaf, read)
             except Exception as error:
-                summaries[name] = _unread(_failure(leaf.type, error))
-        if rest.has_members:
-            summaries.update(rest.summaries(key))
-    return summaries
+                parts.append(NotReduced(name, failure(leaf.type, error)))
+        if rest:
+            parts += rest.parts()
+    return parts
 
 
 def summary_of_totals(kind: str, shape: Iterable[int], totals: Totals, key: Key) -> list[Any]:
@@ -64,64 +97,25 @@ def summary_of_totals(kind: str, shape: Iterable[int], totals: Totals, key: Key)
     return ["sealed", kind, totals.dtype, list(shape), seals, _range(totals), counts, peak]
 
 
-def _leaves(value: Any, name: str, above: list[int], seen: set[int]) -> Iterator[tuple[str, Leaf]]:
-    """Yield the parts that hold no others. `above` has the ids of the values that hold this one.
-
-    `seen` has those of the objects met inside the outermost object, whose graph may be dense.
-    """
-    if id(value) in above or id(value) in seen:
-        yield name, Words("reference", [type(value).__name__])
-        return
-    if len(above) >= _DEEPEST:
-        yield name, Unread(type(value).__name__, f"it lies more than {_DEEPEST} levels deep")
-        return
-    try:
-        yield from _leaves_of_part(read(value), name, [*above, id(value)], seen)
-    except Exception as error:
-        yield name, _failure(type(value).__name__, error)
-
-
-def _leaves_of_part(
-    part: Part, name: str, above: list[int], seen: set[int]
-) -> Iterator[tuple[str, Leaf]]:
-    prefix = f"{name}." if name else ""
-    if isinstance(part, Labelled):
-        yield from _leaves_of_part(part.part, name, above, seen)
-        yield from _leaves(part.labels, f"{prefix}labels", above, seen)
-    elif isinstance(part, Group):
-        if part.is_an_object:
-            seen = seen or set()
-            seen.add(above[-1])
-        for index, (_, member) in enumerate(part.members):
-            yield from _leaves(member, f"{prefix}{index}", above, seen)
-    elif isinstance(part, Numbers) and reduce(mul, part.shape, 1) > MOST_ELEMENTS:
-        yield name, Unread(part.type, f"it has more than {MOST_ELEMENTS:,} elements")
-    else:
-        yield name, part
-
-
-def _summaries_of_leaf(name: str, leaf: Leaf, key: Key) -> dict[str, list[Any]]:
+def _reduced_leaf(name: str, leaf: Leaf, read: Reader) -> list[Reduction]:
     if isinstance(leaf, Numbers):
-        totals = totals_of(leaf)
-        return {name: summary_of_totals(leaf.type, leaf.shape, totals, key.for_label(name))}
+        return [Reduced(name, leaf.type, leaf.dtype, leaf.shape, totals_of(leaf))]
     if isinstance(leaf, Unread):
-        return {name: _unread(leaf)}
+        return [NotReduced(name, leaf)]
     if isinstance(leaf, Objects):
-        pool = _Pool(name, leaf.type, leaf.dtype, leaf.shape)
+        pool = _Pool(Reduced(name, leaf.type, leaf.dtype, leaf.shape), read)
         pool.add_objects(leaf)
     else:
-        pool = _Pool(name, leaf.type, "", ())
+        pool = _Pool(Reduced(name, leaf.type, "", ()), read)
         pool.add_text(leaf.pieces)
-    return pool.summaries(key)
+    return pool.parts()
 
 
 class _Pool:
     """Takes any number of parts: totals for each dtype of floats, and one digest of all else."""
 
-    def __init__(self, name: str, kind: str, dtype: str, shape: Iterable[int]) -> None:
-        self.name = name
-        self.head = [kind, dtype, list(shape)]
-        self.has_members = False
+    def __init__(self, head: Reduced, read: Reader) -> None:
+        self._head, self._read = head, read
         self._digest = blake2b()
         self._sample = b""
         self._floats: dict[str, Totals] = {}
@@ -129,7 +123,6 @@ class _Pool:
         self._unread: Unread | None = None
 
     def add(self, name: str, leaf: Leaf) -> None:
-        self.has_members = True
         try:
             if isinstance(leaf, Unread):
                 self._unread = leaf
@@ -143,7 +136,7 @@ class _Pool:
                 else:
                     self._add_numbers(leaf)
         except Exception as error:
-            self._unread = _failure(leaf.type, error)
+            self._unread = failure(leaf.type, error)
 
     def add_text(self, pieces: Iterable[str]) -> None:
         for piece in pieces:
@@ -154,29 +147,31 @@ class _Pool:
     def add_objects(self, objects: Objects) -> None:
         for batch in objects.batches:
             kinds = set(map(type, batch))
-            if kinds <= EXACT_TYPES:
+            if not kinds <= EXACT_TYPES:  # how a library marks a gap is a matter of form
+                batch = [None if _is_missing(item) else item for item in batch]
+                kinds = set(map(type, batch))
+            if kinds == {str}:
+                self.add_text(["\0".join(batch)])
+            elif kinds <= EXACT_TYPES:
                 self.add_text([ascii(batch)])
-            elif kinds <= {float, *EXACT_TYPES}:  # as in a column with gaps
+            elif kinds <= {float, *EXACT_TYPES}:
                 self._add_floats("float64", [item for item in batch if type(item) is float])
                 self.add_text([ascii([... if type(item) is float else item for item in batch])])
             else:
                 for item in batch:
-                    for name, leaf in _leaves(item, "", [], set()):
+                    for name, leaf in leaves(item, self._read):
                         self.add(name, leaf)
 
-    def summaries(self, key: Key) -> dict[str, list[Any]]:
-        keys = [key.for_label(self.name)]
-        if not is_guessable(self._sample):
-            keys.append(NO_KEY)
-        seals = [seal_of_bytes(self._digest.digest(), each) for each in keys]
-        summaries = {self.name: ["sealed", *self.head, seals]}
-        prefix = f"{self.name}." if self.name else ""
+    def parts(self) -> list[Reduction]:
+        digest, may_be_guessed = self._digest.digest(), is_guessable(self._sample)
+        parts: list[Reduction] = [self._head._replace(digest=digest, is_guessable=may_be_guessed)]
+        prefix = f"{self._head.name}." if self._head.name else ""
         for dtype in sorted({*self._floats, *self._waiting}):
-            totals, name = self._flushed(dtype), prefix + dtype
-            summaries[name] = summary_of_totals("list", [totals.count], totals, key.for_label(name))
+            totals = self._flushed(dtype)
+            parts.append(Reduced(prefix + dtype, "list", dtype, [totals.count], totals))
         if self._unread:
-            summaries[f"{prefix}unread"] = _unread(self._unread)
-        return summaries
+            parts.append(NotReduced(f"{prefix}unread", self._unread))
+        return parts
 
     def _add_numbers(self, numbers: Numbers) -> None:
         dtype = numbers.dtype
@@ -218,9 +213,5 @@ def _range(totals: Totals) -> list[Any]:
     return [int(end) if end.is_integer() and abs(end) < 1e6 else end for end in rounded]
 
 
-def _failure(kind: str, error: Exception) -> Unread:
-    return Unread(kind, f"reading it raised {type(error).__name__}")
-
-
-def _unread(part: Unread) -> list[Any]:
-    return ["unread", part.type, "", [], part.reason]
+def _is_missing(item: Any) -> bool:
+    return item != item if type(item) is float else type(item).__name__ in _MISSING

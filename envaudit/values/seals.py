@@ -40,6 +40,10 @@ class Key:
     def digest(self, data: bytes, size: int = 6) -> str:
         return blake2b(data, key=self._secret, digest_size=size).hexdigest()
 
+    def digest_of_lines(self, text: str) -> str:
+        """Return a digest that tells whether a file still has the same text on the same lines."""
+        return self.digest(ascii(text.lstrip("\ufeff").splitlines()).encode())
+
     def words(self, purpose: bytes, count: int) -> tuple[int, ...]:
         """Return secret whole numbers below 2**32."""
         return struct.unpack(f"<{count}I", shake_128(self._secret + purpose).digest(4 * count))

@@ -10,14 +10,13 @@ from hashlib import shake_128
 from operator import add
 from typing import Iterable
 
-from .chunks import COLUMNS, ROUNDS, Chunk
+from .chunks import COLUMNS, KEPT, ROUNDS, Chunk
 from .distance import FEW, HUGE
 from .dtypes import is_float
 from .parts import Numbers
 from .projections import BUCKETS, project
 from .public import value_bytes
 
-KEPT = ROUNDS * COLUMNS  # up to this many numbers are kept, and beyond that as many sums
 UNGUESSABLE_BYTES = 512  # what 128 unrelated floats compress to
 _SAMPLE = 1024
 _LARGEST_ADDED = 1e280
@@ -145,7 +144,7 @@ def totals_of(part: Numbers) -> Totals:
 
 def is_guessable(sample: bytes) -> bool:
     """Return whether data is so simple that a digest or 32 projections might give it away."""
-    return len(zlib.compress(sample, 1)) < UNGUESSABLE_BYTES
+    return len(sample) < UNGUESSABLE_BYTES or len(zlib.compress(sample, 1)) < UNGUESSABLE_BYTES
 
 
 def _column_sums(chunk: Chunk, start: int) -> list[float]:

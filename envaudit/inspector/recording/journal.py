@@ -11,93 +11,87 @@ import sys
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
+from ...common.tracing import POOL
 from ...values import private
 from ..facts.distributions import third_party_modules
+from ..tracing.generators import generator_states
+from ..tracing.log import Log
+from ..tracing.passes import Bundle
+from ..tracing.tracer import Tracer
 from ..wire import write_all
 from .callers import key_of_the_calling_code
-from .generators import generator_states
 
 GAVE_UP = 113  # an exit status that scripts are unlikely to use
-EVENTS, OMISSIONS = "events", "omissions"  # the files' names; a worker's has its stream added
+EVENTS, TRACE, OMISSIONS = "events", "trace", "omissions"  # the files' names, or their beginnings
+STEPS_IN_DETAIL = 3
 MOST_EVENTS_IN_A_STEP = 3000
-_LOADERS_FOLLOWED = 8
 # Calls of a model before any training may be a warm-up, so the script may go on for this long.
 _MOST_WARM_UP_CALLS, _MOST_WARM_UP_SECONDS = 1000, 60
+_MOST_TRAINING_SECONDS = 60
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+_open = os.open  # before a test may put a mock in its place
 
 
 class Options(NamedTuple):
     folder: str
-    steps: int
+    steps: int | None  # stop after this many; if None, only long training is stopped; if 0, nothing
     watch: bool
+    shows_values: bool
     events: int  # stop after this many, unless 0
+    until: Sequence[Any]  # stop after a site's pass: its id, its test and its count
     originals: str  # the folder for copies of the files that the script changes
     destination: str  # the file that the recording will replace, if there is one
 
 
 class Journal:
-    def __init__(self, options: Options, loader: int | None) -> None:
-        """`loader` is None in the script's own process."""
+    def __init__(self, options: Options, is_the_script: bool) -> None:
         self.options = options
-        self.owner = os.getpid() if loader is None else None
-        self.loader = loader or 0  # how many DataLoader iterations have begun
+        self.is_the_script = is_the_script  # as opposed to a process that it has started
+        self.tracer = Tracer(Log(self._write_to_the_trace, self.leave_out), options.shows_values)
+        self.may_stop_training: Callable[[], bool] = lambda: True
         self.step = 0
+        self._steps_in_detail = options.steps or STEPS_IN_DETAIL
         self._events = self._events_in_step = 0
         self._passes: Counter[tuple[str, ...]] = Counter()
         self._generators: dict[str, list[str]] = {}
-        self._files: dict[str, int] = {}
         self._omissions: set[str] = set()
         self._end_of_warm_up: float | None = None
+        self._end_of_training: float | None = None
+        self.stream = ""
+        if options.until:
+            self.tracer.scribe.after_writing = self._stop_if_far_enough
+
+    def begin_stream(self, name: str) -> None:
+        """Go on in a process that the script has started: a rank, or else one of a POOL."""
+        self.stream, self.is_the_script = name, False
+        self.tracer.scribe.begin_stream(name)
 
     @property
-    def in_main_process(self) -> bool:
-        return os.getpid() == self.owner
-
-    @property
-    def is_past_the_last_step(self) -> bool:
-        return self.step >= self.options.steps
-
-    def stream(self) -> str | None:
-        """Return "" in the script's own process, a name in a DataLoader's worker, or else None.
-
-        It is None everywhere once the last step has been recorded.
-        """
-        if self.is_past_the_last_step:
-            return None
-        if self.in_main_process:
-            return ""
-        worker = loader_worker()
-        if worker and self.loader > _LOADERS_FOLLOWED:
-            self.leave_out(
-                f"reads in workers, after the first {_LOADERS_FOLLOWED} DataLoader passes"
-            )
-            return None
-        return f"{self.loader}.{worker.id}" if worker else None
+    def is_recording(self) -> bool:
+        """Whether what happens inside models is being written down."""
+        return self.step < self._steps_in_detail and self.stream != POOL
 
     def observe(self, kind: str, where: str, call: str, value: Any, **details: Any) -> None:
         """Write down an observation of a value. `details` are its other fields."""
-        stream = self.stream()
-        if stream is None:
+        if not self.is_recording:
             return
-        if kind in ("read", "batch", "layer"):
+        if kind in ("batch", "layer"):
             if self._events_in_step >= MOST_EVENTS_IN_A_STEP:
-                self.leave_out(
-                    f"reads and layers after the first {MOST_EVENTS_IN_A_STEP} of a step"
-                )
+                self.leave_out(f"layers after the first {MOST_EVENTS_IN_A_STEP} of a step")
                 return
             self._events_in_step += 1
         # Each pass has a key of its own, or one value that is known would give away the others.
-        site = (stream, kind, where, call)
+        site = (self.stream, kind, where, call)
         self._passes[site] += 1
-        key = key_of_the_calling_code().for_label(*site, self._passes[site])
+        key = key_of_the_calling_code().for_label(*site[:3], self._passes[site])
         fields = {"kind": kind, "where": where, "call": call, "library": "torch", **details}
-        fields.update(values=private.summarise(value, key), step=self.step, stream=stream)
-        if not stream:
-            fields["generators"] = self._changed_generators()
-        self.write("event", fields, EVENTS + stream)
+        fields.update(values=private.summarise(value, key), step=self.step, stream=self.stream)
+        fields.update(generators=self._changed_generators(), line=self.tracer.line)
+        self.write("event", {**fields, "time": time.monotonic_ns()}, EVENTS + self.stream)
         self._events += 1
-        if not stream and self._events == self.options.events:
+        if self._events == self.options.events:
             self.stop()
 
     @contextmanager
@@ -112,52 +106,59 @@ class Journal:
         """Write down, once, something that went unrecorded, by design or not."""
         if what not in self._omissions:
             self._omissions.add(what)
-            with suppress(FileNotFoundError):  # this process has outlived the recording
-                self.write("omission", [what, is_limit], OMISSIONS)
+            self.write("omission", [what, is_limit], OMISSIONS)
 
     def write(self, tag: str, content: object, file: str = EVENTS) -> None:
-        if file not in self._files:
-            path = os.path.join(self.options.folder, file)
-            self._files[file] = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-        line = json.dumps([tag, content], ensure_ascii=False) + "\n"
-        write_all(self._files[file], line.encode(errors="replace"))  # a name may be no valid text
-
-    def begin_loader(self) -> None:
-        self.loader += 1
-        if self.stream() == "":
-            self.write("loader", self.loader)
+        line = json.dumps([tag, content], ensure_ascii=False, separators=(",", ":")) + "\n"
+        # The file is not kept open, since a script may close or count its descriptors.
+        with suppress(FileNotFoundError):  # this process has outlived the recording
+            descriptor = _open(os.path.join(self.options.folder, file), _APPEND)
+            try:
+                write_all(descriptor, line.encode(errors="replace"))  # a name may be no valid text
+            finally:
+                os.close(descriptor)
 
     def begin_training(self) -> None:
         """Count steps anew, since those so far were a warm-up."""
         self.step = self._events_in_step = 0
 
-    def end_step(self, may_be_warm_up: bool) -> None:
+    def end_step(self, is_training: bool) -> None:
         """Count a step, and stop the script if there is nothing more to wait for."""
         self.step += 1
         self._events_in_step = 0
-        if not self.is_past_the_last_step or self.options.watch:
+        self.tracer.is_past_the_first_step = True
+        steps, now = self.options.steps, time.monotonic()
+        if self.options.watch or steps == 0:
             return
-        if may_be_warm_up:
-            now = time.monotonic()
-            self._end_of_warm_up = self._end_of_warm_up or now + _MOST_WARM_UP_SECONDS
-            if self.step < self.options.steps + _MOST_WARM_UP_CALLS and now < self._end_of_warm_up:
-                return
-            self.leave_out("any training that would have followed these calls of the model")
-        self.stop()
+        if steps is None:
+            if is_training and self.may_stop_training():
+                self._end_of_training = self._end_of_training or now + _MOST_TRAINING_SECONDS
+                if now > self._end_of_training and not self.is_recording:
+                    self.stop()
+        elif self.step >= steps:
+            if not is_training:
+                self._end_of_warm_up = self._end_of_warm_up or now + _MOST_WARM_UP_SECONDS
+                if self.step < steps + _MOST_WARM_UP_CALLS and now < self._end_of_warm_up:
+                    return
+                self.leave_out("any training that would have followed these calls of the model")
+            self.stop()
 
-    def note_imports(self) -> None:
-        if self.in_main_process:
-            self.write("imports", third_party_modules())
+    def close(self) -> None:
+        """Write down what is still open. The process is about to end."""
+        self.tracer.scribe.flush()
+        self.write("imports", third_party_modules())
 
     def end(self, ending: str, detail: str = "") -> None:
         """Write down how the script ended: the fields of `fingerprint.Recording`."""
-        if self.in_main_process:
-            steps = self.step if self.options.watch else min(self.step, self.options.steps)
-            self.write("end", {"ending": ending, "detail": detail, "steps": steps})
+        steps = min(self.step, self.options.steps or self.step)
+        if self.options.watch:
+            steps = self.step
+        self.write("end", {"ending": ending, "detail": detail, "steps": steps})
 
     def stop(self) -> None:
         """Exit at once. An exception would run clean-up code, which may overwrite a checkpoint."""
-        self.note_imports()
+        self.tracer.scribe.after_writing = None
+        self.close()
         self.end("stopped")
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
@@ -170,14 +171,16 @@ class Journal:
             self.write("failure", reason)
         os._exit(GAVE_UP)
 
+    def _write_to_the_trace(self, tag: str, content: object) -> None:
+        self.write(tag, content, f"{TRACE}{os.getpid()}")
+
+    def _stop_if_far_enough(self, bundle: Bundle) -> None:
+        is_there = [bundle.site.id, bundle.fields["test"], bundle.first] == list(self.options.until)
+        if is_there and self.is_the_script:
+            self.stop()
+
     def _changed_generators(self) -> dict[str, list[str]]:
         states = generator_states().items()
         changed = {name: state for name, state in states if self._generators.get(name) != state}
         self._generators.update(changed)
         return changed
-
-
-def loader_worker() -> Any:
-    """Return torch's description of this process if it is a DataLoader's worker, or else None."""
-    get_worker_info = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
-    return get_worker_info() if get_worker_info else None

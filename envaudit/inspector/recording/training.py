@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import math
-import sys
 import threading
 from collections import Counter
 from typing import Any, Callable
 from weakref import ref
 
-from ...common.libraries import USER
+from ...common.tracing import POOL
 from ...values.totals import Sums
-from .elsewhere import is_being_compiled, note_model_elsewhere
-from .generators import torch_generator_states
+from ..tracing.callees import library_of_type
+from ..tracing.generators import torch_generator_states
+from ..tracing.patching import wrap
 from .journal import Journal
 from .naming import Names
 from .non_finite import NonFiniteWatcher
-from .patching import wrap
 from .tensors import joined, tensors_in, without_folders
 
 # Of one module. A transform runs for every sample, and a recurrent cell for every token.
@@ -44,29 +43,39 @@ class TrainingWatcher:
         hooks.register_module_forward_hook(self.after_module)
         wrap(torch.autograd, "backward", self.backward)
         wrap(torch.optim.Optimizer, "__init__", self.make_optimizer)
-        wrap(loading.DataLoader, "__iter__", self.begin_loader)
         wrap(loading._BaseDataLoaderIter, "__next__", self.next_batch)
         scaler = getattr(getattr(torch, "amp", None), "GradScaler", None)
         wrap(scaler or torch.cuda.amp.GradScaler, "scale", self.scale)
 
     def is_observing(self) -> bool:
         """Return False out of the main thread, and while a checkpoint computes a layer again."""
-        if is_being_compiled(self.torch) or self.is_in_backward:
+        if self.is_being_compiled() or self.is_in_backward:
             return False
         is_main_thread = threading.current_thread() is threading.main_thread()
-        return self.journal.in_main_process and is_main_thread
+        return is_main_thread and self.journal.stream != POOL
+
+    def is_being_compiled(self) -> bool:
+        """Return whether a compiler is tracing the model. It must then see no hook do anything."""
+        is_compiling = getattr(getattr(self.torch, "compiler", None), "is_compiling", bool)
+        return bool(is_compiling() or self.torch.jit.is_tracing())
 
     def is_recording(self) -> bool:
-        return self.journal.stream() == ""
+        return self.journal.is_recording
+
+    def is_looking_at_layers(self) -> bool:
+        return self.journal.is_recording or self.journal.options.watch
 
     def before_module(self, module: Any, inputs: tuple[Any, ...]) -> None:
+        if self.is_being_compiled():
+            return
+        if module._parameters:
+            self.journal.tracer.scribe.model_calls += 1
         if not self.is_observing():
-            # DataParallel has threads, inside a module whose output is recorded.
-            if not (is_being_compiled(self.torch) or self.is_in_backward or self.running):
-                note_model_elsewhere(self.journal, module)
             return
         with self.journal.guarding(f"the start of a {type(module).__name__}"):
             self._end_inference_step(module)
+            if not self.is_looking_at_layers():
+                return
             model = self.names.adopt(module)
             if model is not None:
                 self._record_weights(model)
@@ -75,7 +84,7 @@ class TrainingWatcher:
             self.non_finite.before_layer(self.names[module], tensors_in(inputs))
 
     def after_module(self, module: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        if not self.is_observing():
+        if not (self.is_observing() and self.is_looking_at_layers()):
             return
         with self.journal.guarding(f"the output of a {type(module).__name__}"):
             states_before, tensors = self.running.pop(id(module), None), tensors_in(output)
@@ -87,6 +96,7 @@ class TrainingWatcher:
     def backward(
         self, original: Callable[..., None], losses: Any, *arguments: Any, **options: Any
     ) -> None:
+        self.journal.tracer.scribe.has_trained = True
         if not self.is_observing():
             original(losses, *arguments, **options)
             return
@@ -98,6 +108,8 @@ class TrainingWatcher:
             original(losses, *arguments, **options)
         finally:
             self.is_in_backward = False
+        if not self.is_looking_at_layers():
+            return
         with self.journal.guarding("the gradient"):
             gradients = self._gradients()
             if gradients and self.is_recording() and self.last_gradient_step < self.journal.step:
@@ -134,10 +146,6 @@ class TrainingWatcher:
         self._end_step()
         return result
 
-    def begin_loader(self, original: Callable[[Any], Any], loader: Any) -> Any:
-        self.journal.begin_loader()
-        return original(loader)
-
     def next_batch(self, original: Callable[[Any], Any], iterator: Any) -> Any:
         batch = original(iterator)
         if self.is_observing() and self.is_recording():
@@ -158,7 +166,8 @@ class TrainingWatcher:
 
     def _end_step(self) -> None:
         self.calls.clear()
-        self.journal.end_step(may_be_warm_up=not self.is_training)
+        self.running.clear()  # of any that raised
+        self.journal.end_step(self.is_training)
 
     def _end_inference_step(self, module: Any) -> None:
         """With no optimiser, a step lasts until the first module with weights is called again."""
@@ -195,10 +204,11 @@ class TrainingWatcher:
             name,
             type(module).__name__,
             output,
-            library=_library_of(type(module)),
+            library=library_of_type(type(module)),
             device=tensors[0].device.type if tensors else "cpu",
             mode="train" if module.training else "eval",
             random=drew,
+            is_outermost=not self.running,
         )
 
     def _gradients(self) -> list[tuple[str, list[Any]]]:
@@ -255,10 +265,3 @@ def _dtype_of_weights(module: Any) -> str:
     if weight is None or not weight.is_floating_point():
         return "float32"
     return str(weight.dtype).replace("torch.", "")
-
-
-def _library_of(kind: type) -> str:
-    """Return the top-level module of an installed class, or USER for the user's own."""
-    library = kind.__module__.partition(".")[0]
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
-    return library if "-packages" in file else USER

@@ -10,8 +10,9 @@ import sys
 from functools import partial
 from typing import Any, Callable
 
+from ..tracing.patching import ImportWatcher, wrap
+from .journal import Journal, Options
 from .originals import Originals
-from .patching import ImportWatcher, wrap
 
 SQLITE_SUFFIXES = ("-wal", "-shm", "-journal")
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
@@ -36,12 +37,19 @@ NATIVE_WRITERS = [
 ]
 
 
-class WriteWatcher:
-    """`destination` is where the recording will go. It is kept even if the script only reads it."""
+def keep_originals(imports: ImportWatcher, journal: Journal) -> None:
+    """Watch the writes of this process."""
+    options = journal.options
+    originals = Originals(options.originals, journal.give_up)
+    WriteWatcher(originals, options, journal.tracer.note_write).start(imports)
 
-    def __init__(self, originals: Originals, destination: str) -> None:
-        self.originals = originals
-        self.destination = destination
+
+class WriteWatcher:
+    """The file that the recording will replace is kept even if the script only reads it."""
+
+    def __init__(self, originals: Originals, options: Options, tell: Callable[[Any], None]) -> None:
+        self.originals, self.tell = originals, tell
+        self.destination, self.own_folder = options.destination, options.folder
 
     def start(self, imports: ImportWatcher) -> None:
         if hasattr(sys, "addaudithook"):
@@ -55,6 +63,10 @@ class WriteWatcher:
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
             path, _, flags = arguments
+            if isinstance(path, str) and path.startswith(self.own_folder):
+                return
+            if flags & _WRITE_FLAGS:
+                self.tell(path)
             if flags & _WRITE_FLAGS or self._is_destination(path):
                 self.originals.keep(path)
         elif event in ("os.truncate", "os.mkdir"):  # a folder that the run makes is never put back

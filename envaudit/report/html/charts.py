@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...common.names import FLOAT64
-from ...compare.events import aligned, are_the_same_act
+from ...compare.events import aligned
 from ...compare.results import device_pairs
 from ...compare.summaries import Difference, compare
 from ...diagnose.tolerance import RECORDED, correctness_limit, rounding_limit
@@ -68,7 +68,7 @@ def _recorded(first: Recording, second: Recording) -> list[Chart]:
     by_layer: list[tuple[str, float]] = []
     by_step: dict[str, float] = {}
     for a, b in aligned(first, second):
-        if not (a and b and are_the_same_act(a, b) and a.kind in ("read", "batch", "layer")):
+        if not (a and b and a.kind in ("read", "batch", "layer")):
             continue
         if gaps := _gaps(a, b):
             gap, step = max(gaps.values()), f"step {a.step}"

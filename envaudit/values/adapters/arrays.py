@@ -81,8 +81,18 @@ def array_part(array: Any, kind: str) -> Part:
     if array.dtype.kind in "biufc" or "float" in dtype:
         return Numbers(kind, dtype, array.shape, lambda: _numpy_chunks(array))
     if array.dtype.kind in "mM" and array.size > BATCH:
-        return Numbers(kind, dtype, array.shape, lambda: _numpy_chunks(array.view("int64")))
+        return times_part(array, kind)
     return Objects(kind, dtype, array.shape, (run.tolist() for run in _runs(array, BATCH)))
+
+
+def times_part(array: Any, kind: str) -> Part:
+    """Return dates or durations in nanoseconds, so that their unit is a matter of form."""
+
+    def chunks() -> Iterator[Chunk]:
+        for run in _runs(array):
+            yield NumpyChunk(run.astype(f"{array.dtype.kind}8[ns]", copy=False).view("int64"))
+
+    return Numbers(kind, str(array.dtype), array.shape, chunks)
 
 
 def _sparse(shape: Sequence[int], positions: Any, entries: Any) -> Part:

@@ -11,6 +11,7 @@ from .arrays import array_part
 from .table import BATCH, reads
 
 _ARROW_FLOATS = {"halffloat": "float16", "float": "float32", "double": "float64"}
+_STORED_AS_NUMBERS = ("CategoricalDtype", "DatetimeTZDtype", "PeriodDtype")
 _NUMERIC_DTYPES = ("float", "int", "uint", "bool")
 
 
@@ -36,8 +37,21 @@ def pandas_column(value: Any) -> Part:
         is_many_dates = value.dtype.kind in "mM" and len(value) > BATCH
         if value.dtype.kind in "biufc" or is_many_dates:
             return array_part(numpy.asarray(value), "series")
+    elif len(value) > BATCH and type(value.dtype).__name__ in _STORED_AS_NUMBERS:
+        return _as_stored(getattr(value, "array", value))
     batches = (list(items[start : start + BATCH].tolist()) for start in range(0, len(value), BATCH))
     return Objects("series", str(value.dtype), (len(value),), batches)
+
+
+def _as_stored(array: Any) -> Part:
+    """Read many categories or zoned times without making an object of each."""
+    numpy = sys.modules["numpy"]
+    if hasattr(array, "codes"):
+        return Labelled(array_part(array.codes, "series"), _pandas_axis(array.categories))
+    if hasattr(array, "tz"):
+        on_the_clock, universal = array.tz_localize(None), array.tz_convert(None)
+        return Labelled(array_part(numpy.asarray(on_the_clock), "series"), numpy.asarray(universal))
+    return array_part(array.asi8, "series")
 
 
 @reads("pandas.CategoricalDtype")

@@ -32,7 +32,7 @@ def read(value: Any) -> Part:
     if kind in _PARTS:
         part: Part = value
         return part
-    base, adapter = _adapter_for(kind)
+    base, adapter = adapter_for(kind)
     part = adapter(value)
     if base.__module__ == "builtins" and base not in (kind, object, type):
         return _with_attributes(part, value)
@@ -40,7 +40,8 @@ def read(value: Any) -> Part:
 
 
 @lru_cache(maxsize=1024)
-def _adapter_for(kind: type) -> tuple[type, Adapter]:
+def adapter_for(kind: type) -> tuple[type, Adapter]:
+    """Return the nearest base of a class that has an adapter, and that adapter."""
     for base in kind.__mro__:
         library = str(base.__module__).partition(".")[0]
         adapter = _ADAPTERS.get(f"{library}.{base.__name__}")

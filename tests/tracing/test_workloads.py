@@ -1,0 +1,193 @@
+"""The user's code is followed however it starts, and wherever it runs."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.command import envaudit, findings, read, report, suspects, write
+from tests.environments import BASE, Environment, python_in, uv
+from tests.tracing.runs import RAPIDFUZZ, SCORE, errors, marked, recorded
+
+WORK = f"""{SCORE}
+def score(word):
+    return fuzz.WRatio(word, word.lower())  # root
+WORDS = ["one", "two", "Three", "four", "FIVE", "six"]
+"""
+STARTS = {
+    "threads": "with futures.ThreadPoolExecutor(3) as pool: print(list(pool.map(score, WORDS)))",
+    "as completed": "with futures.ThreadPoolExecutor(3) as pool: print([each.result() for each in"
+    " futures.as_completed([pool.submit(score, word) for word in WORDS])])",
+    "fork": "with mp.get_context('fork').Pool(2) as pool: print(pool.map(score, WORDS, 1))",
+    "spawn": "with mp.get_context('spawn').Pool(2) as pool: print(pool.map(score, WORDS, 1))",
+    "joblib": "print(joblib.Parallel(2)(joblib.delayed(score)(word) for word in WORDS))",
+    "program": "subprocess.run([sys.executable, __file__, '-']) if len(sys.argv) < 2 else"
+    " print([score(word) for word in WORDS])",
+    "asyncio": "asyncio.run(everything())",
+}
+
+
+@pytest.mark.parametrize("start", STARTS)
+def test_threads_and_workers(start):
+    if start == "fork" and os.name != "posix":
+        pytest.skip("no fork")
+    script = f"""{WORK}
+import asyncio, joblib, multiprocessing as mp, subprocess, sys
+from concurrent import futures
+async def later(word): return score(await asyncio.sleep(0, word))
+async def everything(): print(await asyncio.gather(*map(later, WORDS)))
+if __name__ == "__main__":
+    {STARTS[start]}
+"""
+    (error,) = errors(recorded(RAPIDFUZZ, script))
+    assert [error["subject"]] == marked(script) and suspects(error)[0] == "rapidfuzz"
+    report("diff", *recorded([RAPIDFUZZ[1]] * 2, script), status=0)
+
+
+def test_a_module_and_what_it_imports_from_the_project():
+    write("shop/matching.py", WORK)
+    write("shop/__main__.py", "from .matching import *\nprint(sum(map(score, WORDS)))")
+    (error,) = errors(recorded(RAPIDFUZZ, "", workload=("-m", "shop")))
+    assert [error["subject"]] == marked(WORK, "shop/matching.py")
+    assert not list(Path().rglob("*.pyc"))
+
+
+def test_an_editable_install_is_the_users_code(tmp_path):
+    write("library/src/matching.py", WORK)
+    write("library/pyproject.toml", "[project]\nname = 'matching'\nversion = '1'")
+    write("app/script.py", "from matching import *\nprint([score(word) for word in WORDS])")
+    for name, version in (("a", "2.15.1"), ("b", "3.0.0")):
+        folder = Environment(f"rapidfuzz=={version}").create(tmp_path / name)
+        uv("pip", "install", "--python", python_in(folder), "-e", tmp_path / "library")
+        options = ("--python", folder, "-o", f"../{name}.json")
+        envaudit("record", *options, "script.py", cwd="app", status=0)
+    assert [each["subject"] for each in errors(("a.json", "b.json"))] == marked(WORK, "matching.py")
+
+
+TESTS = f"""{SCORE}
+import pytest
+
+def test_exact(tmp_path):
+    (tmp_path / "word").write_text("abc")
+    assert fuzz.ratio((tmp_path / "word").read_text(), "abc") == 100
+
+@pytest.mark.parametrize("word", ["abc", "Confidential"])
+def test_loose(word):
+    assert fuzz.WRatio(word, word.lower()) > 50  # root
+
+def test_raises():
+    with pytest.raises(TypeError):
+        fuzz.ratio(1, 2)
+
+def test_fails():
+    assert len([1, 2]) == 3
+"""
+
+
+def test_pytest_names_the_test_and_keeps_its_own_messages():
+    write("test_words.py", TESTS)
+    pair = recorded(RAPIDFUZZ, "", workload=("-m", "pytest", "-q"))
+    (error,) = errors(pair)
+    assert [error["subject"]] == marked(TESTS, "test_words.py")
+    assert "test_words.py::test_loose[" in error["message"]
+    assert "Confidential" not in Path("a.json").read_text()
+    done = envaudit("record", "--python", RAPIDFUZZ[1].build(), "-o", "c.json", "pytest", status=1)
+    assert "where 2 = len([1, 2])" in done.stdout and "1 failed, 4 passed" in done.stdout
+    assert not list(Path().rglob("*.pyc"))
+    report("diff", "b.json", "c.json", status=0)
+
+
+def test_tests_are_compared_one_by_one():
+    write("test_words.py", TESTS)
+    for name, chosen in (("a", "exact or loose"), ("b", "loose or raises")):
+        options = ("--python", RAPIDFUZZ[0].build(), "-o", f"{name}.json")
+        envaudit("record", *options, "-m", "pytest", "-k", chosen, status=0)
+    (lone,) = findings(report("diff", "a.json", "b.json", status=0), code="not-measured")
+    assert "test_exact" in lone["subject"] and "test_raises" in lone["subject"]
+
+
+def notebook(*cells):
+    listed = [{"cell_type": "markdown", "source": ["# Words"]}]
+    listed += [{"cell_type": "code", "source": cell.splitlines(True)} for cell in cells]
+    return write("notes/words.ipynb", json.dumps({"cells": listed, "nbformat": 4}))
+
+
+def test_a_notebook_with_magics_names_the_cell():
+    path = notebook(
+        SCORE + "%env MODE=x\n!echo hello",
+        "%%time\nword = 'ABC'",
+        "x = 1\nfuzz.WRatio(word, 'abc')",
+    )
+    before = path.read_bytes()
+    (error,) = errors(recorded(RAPIDFUZZ, "", workload=[path]))
+    assert error["subject"] == "notes/words.ipynb, cell 4:2" and path.read_bytes() == before
+    assert error["line"]["text"] == "fuzz.WRatio(word, 'abc')"
+
+
+def test_a_notebook_needs_ipython_only_for_magics():
+    bare = [Environment(f"rapidfuzz=={each}") for each in ("2.15.1", "3.0.0")]
+    assert errors(recorded(bare, "", workload=[notebook(SCORE, "fuzz.WRatio('A', 'a')")]))
+    done = envaudit("record", "--python", bare[0].build(), notebook("%time 1"), status=1)
+    assert "needs IPython" in done.stderr
+    assert "not a notebook" in envaudit("record", write("bad.ipynb", "{}"), status=2).stderr
+
+
+def test_each_rank_under_torchrun():
+    script = """
+import os, torch, torch.distributed as dist
+dist.init_process_group("gloo")
+torch.manual_seed(0)
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(4, 2))
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for step in range(5):
+    model(torch.randn(8, 4) + dist.get_rank()).square().mean().backward()
+    optimizer.step()
+if dist.get_rank() == 1:
+    print(torch.ones(3) * float(os.environ["SCALE"]))  # root
+dist.destroy_process_group()
+"""
+    local = (
+        "--rdzv-backend",
+        "c10d",
+        "--rdzv-endpoint",
+        "127.0.0.1:0",
+        "--local-addr",
+        "127.0.0.1",
+    )
+    workload = ("torchrun", *local, "--nproc-per-node", "2", "script.py")
+    scales = [{"SCALE": each, "GLOO_SOCKET_IFNAME": "lo"} for each in "12"]
+    (error,) = errors(recorded([BASE] * 2, script, workload=workload, variables=scales))
+    assert [error["subject"]] == marked(script) and "on rank 1" in error["message"]
+    assert {event["stream"] for event in read("a.json")["recording"]["events"]} == {
+        "rank 0",
+        "rank 1",
+    }
+
+
+TRAINING = """
+import sys, time, torch
+torch.manual_seed(0)
+model = torch.nn.Linear(4, 1)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+real = time.monotonic
+for step in range(20):
+    model(torch.ones(4)).backward()
+    optimizer.step()
+    time.monotonic = lambda: real() + float(sys.argv[1]) * step
+print("the end")
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "seconds_a_step", "ends"),
+    [((), 1, True), ((), 10, False), (("--steps", "0"), 10, True), (("--steps", "5"), 0, False)],
+)
+def test_only_long_training_is_stopped(options, seconds_a_step, ends):
+    """The script moves the clock, so that the test need not wait a minute."""
+    write("train.py", TRAINING)
+    target = ("--python", BASE.build(), "-o", "run.json")
+    done = envaudit("record", *target, *options, "train.py", seconds_a_step, status=0)
+    assert ("the end" in done.stdout) == ends
+    lacking = findings(report("diff", "run.json", "run.json", status=0), code="not-measured")
+    assert any("did not reach train.py:11" in each["message"] for each in lacking) != ends
