@@ -25,6 +25,7 @@ Circumstance = Literal[
     "on other devices",
     "in a changed library",
     "a value differs",
+    "after its work",
     "values agree",
     "as expected",
     # In a comparison:

@@ -24,7 +24,9 @@ def faults_of_both(a: Side, b: Side, agreed: set[tuple[str, str]]) -> Iterator[F
         if key in faults_a and key in faults_b:
             fault = replace(fault, message=f"on both sides, {fault.message}").given("on both sides")
             # Then neither side has shown what it was meant to.
-            yield fault.given("leaves doubt") if fault.code in ("unusable-gpu", "crash") else fault
+            is_in_vain = fault.code in ("unusable-gpu", "crash")
+            is_in_vain = is_in_vain and "after its work" not in fault.circumstances
+            yield fault.given("leaves doubt") if is_in_vain else fault
             continue
         side = b if key in faults_b else a
         fault = replace(fault, message=f"on {side.name}, {fault.message}")

@@ -43,8 +43,17 @@ def recording_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
     if recording.ending == "failed":
         message = f"the script {recording.detail or 'failed'}"
         facts = (recording.detail,)
-        yield Finding("crash", recording.name, message, impact="breakdown", facts=facts)
+        crash = Finding("crash", recording.name, message, impact="breakdown", facts=facts)
+        yield crash.given("after its work") if _only_reports_failure(recording) else crash
     yield from _omissions(recording)
+
+
+def _only_reports_failure(recording: Recording) -> bool:
+    """Return whether a script computed something, and then chose its exit status, as pytest does."""
+    trace = recording.trace
+    if trace is None or not recording.reached_its_end:
+        return False
+    return bool(trace.outcomes) or any(set(site.libraries) - {"python"} for site in trace.sites)
 
 
 def _omissions(recording: Recording) -> Iterator[Finding]:

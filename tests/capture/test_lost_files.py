@@ -112,7 +112,7 @@ def test_a_run_that_is_cut_short_leaves_the_files_as_they_were(project):
     writes = WRITES | NATIVE_WRITES
     spoilt = spoiling(writes, "import numpy, torch; ones = numpy.ones((2, 2))", STEPS)
     modified = os.stat("best.pt").st_mtime_ns
-    done = envaudit("record", "--python", WRITERS.build(), "train.py", status=0)
+    done = envaudit("record", "--steps=3", "--python", WRITERS.build(), "train.py", status=0)
     assert spoilt() == [] and os.stat("best.pt").st_mtime_ns == modified
     assert "put back as it was" in done.stderr and "stopped the script" in done.stderr
 
@@ -120,7 +120,9 @@ def test_a_run_that_is_cut_short_leaves_the_files_as_they_were(project):
 def test_what_the_run_itself_made_and_removed_stays_away(tmp_path):
     script = "import os, tempfile, torch\n"
     script += "with tempfile.TemporaryDirectory(dir='.') as draft: os.mkdir(draft + '/in')"
-    done = envaudit("record", "--python", BASE.build(), write("train.py", script + STEPS), status=0)
+    done = envaudit(
+        "record", "--steps=3", "--python", BASE.build(), write("train.py", script + STEPS), status=0
+    )
     assert "put back" not in done.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["recording.json", "train.py"]
 
@@ -180,7 +182,9 @@ def test_links_and_databases_are_put_back():
     spoils = """import os, sqlite3, torch
 open("best.pt", "w").close(); os.remove("latest.pt"); os.symlink("epoch0.pt", "latest.pt")
 database = sqlite3.connect("runs.db"); database.executescript("delete from runs")"""
-    envaudit("record", "--python", BASE.build(), write("train.py", spoils + STEPS), status=0)
+    envaudit(
+        "record", "--steps=3", "--python", BASE.build(), write("train.py", spoils + STEPS), status=0
+    )
     assert (os.readlink("latest.pt"), Path("latest.pt").read_text()) == ("epoch9.pt", "nine")
     with closing(sqlite3.connect("runs.db")) as database:
         assert database.execute("select loss from runs").fetchall() == [(0.5,)]
@@ -217,7 +221,13 @@ def test_a_file_that_another_program_is_writing_is_left_to_it(tmp_path):
     ):  # the copy that the first run leaves must not pass for a run that still goes on
         with open(write("shared.log", "earlier\n"), "a") as log:
             done = envaudit(
-                "record", "--python", BASE.build(), script, env={"TMPDIR": tmp_path}, status=0
+                "record",
+                "--steps=3",
+                "--python",
+                BASE.build(),
+                script,
+                env={"TMPDIR": tmp_path},
+                status=0,
             )
             log.write("later\n")
         kept = done.stderr.partition("it is kept as ")[2].splitlines()[0]
@@ -266,7 +276,7 @@ def survivors():
 @on_linux
 def test_a_run_that_is_cut_short_leaves_no_process():
     script = write("train.py", STARTS_CHILDREN + "import torch" + STEPS)
-    assert started("record", "--python", BASE.build(), script)[0].wait() == 0
+    assert started("record", "--steps=3", "--python", BASE.build(), script)[0].wait() == 0
     assert survivors() == []
 
 

@@ -157,7 +157,7 @@ def test_paths_that_are_no_valid_text(captured):
     write(f"{odd}.py", "import numpy; numpy.loadtxt(['1'])")
     envaudit("check", "--python", odd, "--lock", captured(IMAGES, command="lock"), status=0)
     envaudit("record", "--python", odd, "-o", f"{odd}.json", f"{odd}.py", status=0)
-    assert api.load(f"{odd}.json").recording.events[0].where == "caf?.py:1"
+    assert api.load(f"{odd}.json").recording.trace.sources[0].file == "caf?.py"
     assert "caf\ufffd" in envaudit("diff", f"{odd}.json", captured(IMAGES), status=0).stdout
 
 

@@ -1,5 +1,6 @@
 """Real differences that are easy to pass over. Each fails, or exits 3 if it cannot be measured."""
 
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -90,7 +91,7 @@ if "CHANGED" in os.environ: x[{place}] = {value}
 """
     pair = recorded_twice(script, Environment("numpy==1.26.4 pandas==2.2.3"))
     first = report("diff", *pair, status=1)["findings"][0]
-    assert first["code"] == "drift" and first["subject"].startswith("script.py:")
+    assert first["code"] == "drift" and "script.py:5" in first["reaches"]
 
 
 KINDS = """
@@ -140,30 +141,36 @@ AS_A_PROGRAM = "[sys.executable, '-c', 'import script; script.train()']"
 
 
 @pytest.mark.parametrize(
-    ("start", "words"),
+    "start",
     [
-        ("torch.multiprocessing.spawn(train)", "another process"),
-        ("torch.multiprocessing.start_processes(train, start_method='fork')", "another process"),
-        ("threading.Thread(target=train).start()", "another thread"),
-        (f"import subprocess, sys; subprocess.run({AS_A_PROGRAM}, check=True)", "another process"),
+        "torch.multiprocessing.spawn(train)",
+        "torch.multiprocessing.start_processes(train, start_method='fork')",
+        "threading.Thread(target=train).start()",
+        f"import subprocess, sys; subprocess.run({AS_A_PROGRAM}, check=True)",
     ],
     ids=["spawn", "fork", "thread", "program"],
 )
-def test_training_out_of_the_recorders_sight_is_unverified_even_after_a_read(start, words):
-    pair = recorded_twice(f"{TRAINING}    np.loadtxt(['1 2'])\n    {start}")
-    result = report("diff", *pair, status=3)
-    assert words in findings(result, code="not-measured", severity="warning")[0]["message"]
+def test_training_in_another_thread_or_process_is_seen(start):
+    a, b = recorded_twice(f"{TRAINING}    {start}")
+    report("diff", a, b, status=1)
+    envaudit("record", "--python", BASE.build(), "-o", "again.json", "script.py", status=0)
+    report("diff", a, "again.json", status=0)
 
 
-def test_a_recording_with_no_events_is_unverified():
+def test_a_model_in_onnx_runtime_is_seen():
     script = """
-import numpy, onnxruntime, onnxruntime.datasets
+import numpy, onnxruntime, onnxruntime.datasets, os
 session = onnxruntime.InferenceSession(onnxruntime.datasets.get_example("sigmoid.onnx"))
-session.run(None, {"x": numpy.ones((3, 4, 5), "float32")})
+session.run(None, {"x": numpy.full((3, 4, 5), "CHANGED" in os.environ, "float32")})
 """
-    a, b = recorded_twice(script, Environment("onnxruntime==1.20.1 numpy==1.26.4"))
-    assert "nothing of the script was recorded" in envaudit("diff", a, b, status=3).stdout
-    report("doctor", a, status=3)
+    pair = recorded_twice(script, Environment("onnxruntime==1.20.1 numpy==1.26.4"))
+    assert "script.py:4" in report("diff", *pair, status=1)["findings"][0]["reaches"]
+
+
+def test_a_recording_that_saw_none_of_the_users_code_is_unverified():
+    envaudit("record", "--python", IMAGES.build(), "-o", "a.json", "-m", "this", status=0)
+    assert "nothing of the script" in envaudit("diff", "a.json", "a.json", status=3).stdout
+    report("doctor", "a.json", status=3)
 
 
 @pytest.mark.parametrize("calls", [4, 300])
@@ -185,9 +192,9 @@ def test_a_failure_of_the_recorder_is_told_and_passes_nothing():
 
 
 def test_a_limit_of_the_recorder_is_told():
-    script = "import numpy\nfor number in range(20): numpy.loadtxt([str(number)])"
+    script = "import numpy\nfor number in range(3000): numpy.sqrt(number)"
     text = envaudit("diff", *recorded_twice(script, IMAGES), status=0).stdout
-    assert "reads at script.py:2 after the first 16" in " ".join(text.split())
+    assert "some passes of lines that run very often" in " ".join(text.split())
 
 
 def test_a_reference_that_raises_is_told_and_passes_nothing(captured):
@@ -248,7 +255,7 @@ def test_what_a_probed_library_merely_depends_on_passes(captured):
     [
         (
             "Image.fromarray(np.indices((4000, 6000, 3), 'uint8').sum(0, 'uint8')).save('x.png')",
-            "Image.open('x.png').load()",
+            "image = Image.open('x.png'); image.load(); image.transpose(0)",
         ),
         ("np.save('x', np.arange(2**28, dtype='float32'))", "np.load('x.npy', mmap_mode='r')"),
     ],
@@ -264,5 +271,6 @@ def test_a_large_value_costs_little_memory(making, reading):
     done = envaudit("record", "--python", python, "-o", "run.json", "script.py", status=0)
     for file in Path().glob("x.*"):
         file.unlink()
-    (event,) = read("run.json")["recording"]["events"]
-    assert event["values"][""][0] == "sealed" and int(done.stdout) - plain < 50_000  # in kB
+    passes = read("run.json")["recording"]["trace"]["passes"]
+    sizes = [math.prod(value[3]) for each in passes for value in each.get("values", {}).values()]
+    assert max(sizes) > 70_000_000 and int(done.stdout) - plain < 50_000  # in kB

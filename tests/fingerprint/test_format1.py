@@ -101,7 +101,16 @@ def test_a_users_probe_must_be_locked_again_and_the_check_says_so():
 
 def test_an_old_recording_neither_passes_nor_fails_against_a_new_one():
     shutil.copy(ROOT / "examples" / "few_shot.py", ".")
-    envaudit("record", "--python", NEW_IMAGEIO.build(), "-o", "new.json", "few_shot.py", status=0)
+    envaudit(
+        "record",
+        "--python",
+        NEW_IMAGEIO.build(),
+        "--steps=3",
+        "-o",
+        "new.json",
+        "few_shot.py",
+        status=0,
+    )
     result = report("diff", FORMAT_1 / "recording-drifted.json", "new.json")
     assert result["counts"]["recorded"] == 0 and real_errors(result, "new.json") == []
     assert "earlier envaudit" in findings(result, subject="few_shot.py")[0]["message"]

@@ -61,6 +61,10 @@ if __name__ == "__main__":
 """
 
 
+def calls_in(recording):
+    return {site["call"] for site in recording["trace"]["sites"]}
+
+
 @pytest.fixture
 def recorded(shared_folder):
     def record(*options, **variables):
@@ -102,10 +106,10 @@ def test_the_readme_walk_through():
     ]
     assert [done.returncode for done in runs] == [
         0,
-        0,
+        1,
         1,
         0,
-    ] and "stopped the script after 3 steps" in runs[0].stderr
+    ] and "finished after 400 steps" in runs[0].stderr
     assert set(shown.splitlines()) <= {line for done in runs for line in done.stdout.splitlines()}
     result = report("diff", "good.json", "bad.json")
     assert (
@@ -117,12 +121,11 @@ def test_the_readme_walk_through():
 @pytest.mark.parametrize(
     ("story", "code", "where"),
     [
-        ("data", "drift", "PIL.Image.open at train.py:12"),
+        ("data", "drift", "os._Environ.get at train.py:7"),
         ("unseeded", "unseeded", "the initial weights of 0"),
         ("layer", "drift", "layer 2 (GELU)"),
         ("mode", "mode", "layer 0 (Linear)"),
         ("draws", "generator", "layer 0 (Linear)"),
-        ("path", "path", "layer Identity (Identity)"),
         ("gradient", "drift", "the gradient of 0"),
         ("rate", "drift", "the settings of Adam"),
     ],
@@ -132,8 +135,13 @@ def test_the_diff_leads_with_the_story(recorded, story, code, where):
     assert (first["code"], first["call"]) == (code, where)
 
 
+def test_an_added_layer_that_changes_no_value_passes(recorded):
+    result = report("diff", recorded(), recorded(STORY="path"), status=0)
+    assert findings(result, code="path", severity="note", call="layer Identity (Identity)")
+
+
 def test_one_script_recorded_twice_is_identical(recorded):
-    result = report("diff", recorded(), recorded(STORY="again"), status=0)
+    result = report("diff", recorded(), recorded(UNREAD="again"), status=0)
     assert result["verdict"] == "identical" and result["counts"]["recorded"] > 40
 
 
@@ -166,7 +174,7 @@ def test_it_changes_nothing_and_sees_into_workers(recorded, start):
     first = report("diff", "whole.json", recorded(START=start, STORY="data"), status=1)["findings"][
         0
     ]
-    assert first["call"] == "PIL.Image.open at train.py:12"
+    assert "train.py:12" in first["reaches"] or "more lines" in str(first["reaches"])
 
 
 @pytest.mark.parametrize(
@@ -189,7 +197,9 @@ def test_an_inference_module_is_stopped_and_its_data_cannot_be_read_back():
         "import torch, numpy\nmodel = torch.nn.Linear(3, 2).eval()\n"
         "while True: model(torch.tensor(numpy.loadtxt(['4242.5 17.25 -3']), dtype=torch.float32))",
     )
-    envaudit("record", "--python", BASE.build(), "-o", "serve.json", "-m", "serve", status=0)
+    envaudit(
+        "record", "--python", BASE.build(), "--steps=3", "-o", "serve.json", "-m", "serve", status=0
+    )
     recording = read("serve.json")["recording"]
     assert (recording["steps"], recording["ending"]) == (3, "stopped")
     assert {value[0] for event in recording["events"] for value in event["values"].values()} == {
@@ -206,7 +216,9 @@ def test_what_was_recorded_is_kept_when_the_script_fails(code, ending):
     write("fails.py", f"import numpy\nnumpy.loadtxt(['1 2'])\n{code}")
     done = envaudit("record", "--python", IMAGES.build(), "-o", "kept.json", "fails.py")
     recording = read("kept.json")["recording"]
-    assert done.returncode and (recording["detail"], len(recording["events"])) == (ending, 1)
+    assert (
+        done.returncode and recording["detail"] == ending and "numpy.loadtxt" in calls_in(recording)
+    )
     assert "_envaudit" not in done.stderr
 
 
@@ -227,7 +239,9 @@ def test_what_was_recorded_is_kept_when_it_is_interrupted(how):
         process.stdin.write(b"1 2\n")
         assert process.stdout.readline() == b"ready\n"
         process.send_signal(how)
-    assert process.returncode == 128 + how and len(read("kept.json")["recording"]["events"]) == 1
+    assert process.returncode == 128 + how and "numpy.loadtxt" in calls_in(
+        read("kept.json")["recording"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -250,6 +264,7 @@ def test_real_models_pass_under_other_kernels_and_a_fault_is_placed(model, layer
             "record",
             "--python",
             REAL_MODELS.build(),
+            "--steps=3",
             "-o",
             f"{name}.json",
             ROOT / "tests" / "real_models.py",

@@ -58,7 +58,8 @@ class Links:
 
     def follow_files(self, bundle: Bundle, is_read: bool) -> list[str]:
         """Link the files that this run wrote, note any others, and return those written now."""
-        written = list(self.operation.written)
+        # Libraries also write files that they remove at once, as Python does when it imports.
+        written = [path for path in self.operation.written if file_at(path).size >= 0]
         for before in self.operation.files:
             history = self.origins.files.get(before.path)
             if before.path in written or file_at(before.path) != before:
