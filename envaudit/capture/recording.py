@@ -170,6 +170,10 @@ def _assembled(folder: Path, command: Sequence[str], status: int) -> Recording:
             elif fields["ending"] != "stopped":  # a rank that was stopped ends its launcher too
                 fields.update(content)
     fields.update(imports=sorted(imports), trace=assembly.trace())
+    if assembly.is_cut:
+        fields["omissions"].append(
+            ("the end of the run, as the file is full; record it in parts", False)
+        )
     if status == GAVE_UP and not shutil.disk_usage(folder).free:
         raise _gave_up("the disk is full")
     return msgspec.convert({**fields, "events": events}, Recording)

@@ -93,13 +93,19 @@ class Evidence:
     def _required_leads(self, package: str) -> list[Lead]:
         """Return the changed packages that one requires, those whose probes drift first."""
         required = [package]
+        for side in (self.b, self.a):  # an optional one counts if the run has imported it
+            if package in side.packages and side.recording:
+                imported = side.packages_with(side.recording.imports)
+                required += sorted(
+                    imported.intersection(side.packages[package].extras) - {*required}
+                )
         for name in required:
             for side in (self.b, self.a):
                 needed = side.packages[name].requires if name in side.packages else ()
                 required += [each for each in needed if each not in required]
         leads = []
         for name in required[1:]:
-            if suspect := self._package_suspect(name, f"{package} requires it, and it differs"):
+            if suspect := self._package_suspect(name, f"{package} uses it, and it differs"):
                 is_rebuilt = (
                     name in self.changes.packages and self.changes.packages[name].code == "build"
                 )

@@ -49,7 +49,7 @@ def recording_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
 
 
 def _only_reports_failure(recording: Recording) -> bool:
-    """Return whether a script computed something, and then chose its exit status, as pytest does."""
+    """Return whether a script did its work, and then chose its exit status, as pytest does."""
     trace = recording.trace
     if trace is None or not recording.reached_its_end:
         return False

@@ -54,6 +54,7 @@ class Package(Record, frozen=True):
     source_is_gone: bool = False  # of an editable install
     alternatives: tuple[str, ...] = ()  # of a list that gives a version for each Python or platform
     requires: tuple[str, ...] = ()  # the packages that it needs, without any extras
+    extras: tuple[str, ...] = ()  # the installed packages that it can use too
 
 
 class Files(Record, frozen=True):

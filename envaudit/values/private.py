@@ -6,7 +6,7 @@ A value is first reduced, which is the costly step. Its summary can then be seal
 from __future__ import annotations
 
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from hashlib import blake2b
 from typing import Any, Iterable, NamedTuple, Sequence, Union
 
@@ -146,13 +146,14 @@ class _Pool:
 
     def add_objects(self, objects: Objects) -> None:
         for batch in objects.batches:
+            with suppress(TypeError):  # unless all are text, which is the most common
+                self.add_text(["\0".join(batch)])
+                continue
             kinds = set(map(type, batch))
             if not kinds <= EXACT_TYPES:  # how a library marks a gap is a matter of form
                 batch = [None if _is_missing(item) else item for item in batch]
                 kinds = set(map(type, batch))
-            if kinds == {str}:
-                self.add_text(["\0".join(batch)])
-            elif kinds <= EXACT_TYPES:
+            if kinds <= EXACT_TYPES:
                 self.add_text([ascii(batch)])
             elif kinds <= {float, *EXACT_TYPES}:
                 self._add_floats("float64", [item for item in batch if type(item) is float])

@@ -8,7 +8,7 @@ from array import array
 from functools import lru_cache
 from hashlib import shake_128
 from operator import add
-from typing import Iterable
+from typing import Any, Iterable
 
 from .chunks import COLUMNS, KEPT, ROUNDS, Chunk
 from .distance import FEW, HUGE
@@ -73,11 +73,22 @@ class Totals:
         self.low, self.high = math.inf, -math.inf  # of the finite ones
         self.nans = self.infinities = 0
         self.places = 0  # a checksum of where those are
-        self.is_guessable = True
         self.sums = Sums()
         self.logarithms = Sums() if with_logarithms else None
         self._checksum = 0
         self._first: list[float] = []
+        self._unjudged: list[Any] = []  # a sample of the latest chunk. Most are never asked about
+        self._is_guessable = True
+
+    @property
+    def is_guessable(self) -> bool:
+        if self._unjudged:
+            numbers, self._unjudged = self._unjudged, []
+            sample = (
+                array("f", numbers).tobytes() if is_float(self.dtype) else repr(numbers).encode()
+            )
+            self._is_guessable = is_guessable(sample)
+        return self._is_guessable
 
     @property
     def peak(self) -> float:
@@ -112,7 +123,7 @@ class Totals:
         if self.count <= KEPT:
             self._first += chunk.tolist()
         if self.is_guessable and len(chunk) >= UNGUESSABLE_BYTES // 4:
-            self.is_guessable = is_guessable(self._sample(chunk))
+            self._unjudged = chunk.every(len(chunk) // _SAMPLE | 1).tolist()
         if is_float(self.dtype):
             self.sums.add(chunk.clipped(_LARGEST_ADDED) if self.peak >= _LARGEST_ADDED else chunk)
             if self.logarithms:
@@ -124,12 +135,6 @@ class Totals:
         self.infinities += found.infinities
         self.places = zlib.crc32(found.places, self.places)
         return found.rest
-
-    def _sample(self, chunk: Chunk) -> bytes:
-        numbers = chunk.every(len(chunk) // _SAMPLE | 1).tolist()
-        if is_float(self.dtype):
-            return array("f", numbers).tobytes()
-        return repr(numbers).encode()
 
 
 def totals_of(part: Numbers) -> Totals:

@@ -196,6 +196,8 @@ class Flow:
         is_a_count = (node.site.kind == "item" and node.a.count != node.b.count) or node.a is node.b
         if not (has_the_same_inputs or is_a_count):
             return
+        if not kinds and any(map(self._has_unexplained_inputs, node.through)):
+            return
         kind = _kind_of_root(node)
         if kind == "call" and node.is_plain and not kinds:
             return
@@ -203,6 +205,10 @@ class Flow:
         forms = [each for each in self.causes[node] if each.kind == "form"]
         if forms and len(cause.starts) == 1:
             cause.form = max(forms, key=lambda each: each.node.order)
+
+    def _has_unexplained_inputs(self, node: Node) -> bool:
+        is_compared = node.state != "alone" and not node.has_other_code
+        return is_compared and node.holds and node.inputs_differ and not self.causes[node]
 
     def _jumps(self, node: Node) -> bool:
         """Return whether a changed library has made far more of rounding than rounding can."""

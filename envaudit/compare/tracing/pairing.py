@@ -104,9 +104,7 @@ def mark_other_lengths(nodes: list[Node], a: Trace, b: Trace) -> None:
         loop_ran_alike = all(other.state != "alone" for other in node.through)
         if loop_ran_alike and node.b.stream != POOL and lengths_a[key] != lengths_b[key]:
             node.state = "differs"
-            node.difference = Difference(
-                "shape", f"{lengths_a[key]} items → {lengths_b[key]} items"
-            )
+            node.difference = Difference("shape", f"{lengths_a[key]} → {lengths_b[key]} items")
 
 
 def _lengths(trace: Trace) -> dict[Hashable, int]:

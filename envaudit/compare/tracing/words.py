@@ -69,6 +69,9 @@ def objects_used(node: Node) -> str:
         return ""
     calls = [each.site.call for each in reversed(made) if each.place == made[0].place]
     where = "" if made[0].place == node.place else f" at {made[0].place}"
+    earlier = [each.place for each in made if each.place not in (node.place, made[0].place)]
+    if earlier:
+        where += f", from those made at {listing(list(dict.fromkeys(earlier)))}"
     return f"on an object made by {listing(list(dict.fromkeys(calls)))}{where}"
 
 

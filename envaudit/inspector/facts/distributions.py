@@ -14,6 +14,7 @@ from ...common.names import normalise
 from .files import list_folder, read_text
 
 _REQUIREMENT = re.compile(r"\nRequires-Dist: *([\w.-]+)(.*)")
+_FOR_DEVELOPMENT = re.compile(r"test|dev|doc|lint|bench|example|typing|quality|all")
 
 
 class Distribution(NamedTuple):
@@ -21,6 +22,7 @@ class Distribution(NamedTuple):
     version: str
     metadata: str  # the path of its .dist-info or .egg-info
     requires: list[str]  # the names of what it needs, without any extras
+    extras: list[str]  # the names of what it can use, apart from tools for its own development
 
     @property
     def folder(self) -> str:
@@ -108,8 +110,11 @@ def _read(metadata: str) -> Distribution | None:
     version = re.search(r"^Version: *(\S+)", text, re.MULTILINE)
     if not (name and version):
         return None
-    requires = set()
+    requires, extras = set(), set()
     for required, conditions in _REQUIREMENT.findall(text):
         if "extra" not in conditions:
             requires.add(normalise(required))
-    return Distribution(normalise(name.group(1)), version.group(1), metadata, sorted(requires))
+        elif not _FOR_DEVELOPMENT.search(conditions):
+            extras.add(normalise(required))
+    own = normalise(name.group(1))
+    return Distribution(own, version.group(1), metadata, sorted(requires), sorted(extras - {own}))

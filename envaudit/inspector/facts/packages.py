@@ -72,6 +72,7 @@ def _describe(copies: list[Distribution], claim: _CondaClaim) -> dict[str, Any]:
         "location": location,
         "hides": [[copy.version, place(copy.folder)] for copy in others],
         "requires": first.requires,
+        "extras": [name for name in first.extras if name in find_all()],
     }
     if modules != [first.name.replace("-", "_")]:
         fields["modules"] = modules

@@ -19,7 +19,7 @@ _STARTED = time.time()
 _VARYING = {
     CLOCK: r"""
         time\.(?!sleep|strptime).* | _?timeit\..* | .*\.(now|utcnow|today|elapsed_time)
-        | os\.path\.get[acm]time | .*\.stat_result.* | .*\.re?fit_time_
+        | os\.path\.get[acm]time | .*\.[fl]?stat | .*\.stat_result.* | .*\.re?fit_time_
     """,
     PROCESS: r"""
         (os|posix|nt)\.(get(?!env).*|urandom|cpu_count|uname|sched_.*|times|fork|wait.*|pipe|open)

@@ -13,7 +13,7 @@ from weakref import ref
 
 from ...common.libraries import USER
 from .looks import CONTAINERS, Look
-from .operation import Operation
+from .operation import Operation, may_be_weakly_held
 from .origins import History, Known, Origins, keys_of_objects
 from .passes import Bundle
 from .paths import checksum, file_at
@@ -38,7 +38,8 @@ class Links:
             if not look.is_opaque and look.form != "code":
                 makers = origins.makers(look)
                 self.sources += makers
-                is_any_unknown = is_any_unknown or not makers or look.form in _NUMBER_FORMS
+                # Many passes may give the same small value, so the latest need not be its maker.
+                is_any_unknown = is_any_unknown or not makers or not look.parts
             for known in operand.objects:
                 is_any_unknown = is_any_unknown or not known.history.latest
                 self._follow_object(known, position)
@@ -114,7 +115,7 @@ class Links:
                 origins.objects.put(key, history)
         if not (look.is_opaque and history):
             return None
-        if type(value).__weakrefoffset__:
+        if may_be_weakly_held(value):
             history.alive = ref(value)
         return history
 

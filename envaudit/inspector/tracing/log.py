@@ -10,6 +10,7 @@ from ...common.tracing import POOL
 from .sites import Source
 
 _MOST_FROM_POOLS = 256  # passes of one site, from all workers together
+_MOST_BYTES, _BYTES_OF_A_ROW, _BYTES_OF_A_LINK = 52 << 20, 140, 7
 _TRANSLATED = {"number", "time", "site", "test", "sources", "through", "within"}
 
 
@@ -44,6 +45,7 @@ class Assembly:
                 passes.append(content)
         self._passes, self._stand_ins = _without_the_excess(passes)
         self._passes.sort(key=lambda row: row["time"])
+        self.is_cut = _cut_to_size(self._passes)
         self._times = [row["time"] for row in self._passes]
 
     def passes_before(self, time: int) -> int:
@@ -51,7 +53,9 @@ class Assembly:
 
     def trace(self) -> dict[str, Any]:
         places = {row["number"]: place for place, row in enumerate(self._passes)}
-        places.update({gone: places[kept] for gone, kept in self._stand_ins.items()})
+        for gone, kept in self._stand_ins.items():
+            if kept in places:
+                places[gone] = places[kept]
         sites = {
             name: place for place, name in enumerate(sorted({x["site"] for x in self._passes}))
         }
@@ -75,6 +79,18 @@ class Assembly:
             "outcomes": self._outcomes,
             "passes": passes,
         }
+
+
+def _cut_to_size(rows: list[Any]) -> bool:
+    """Drop the rows that would make the file too large to open. Return whether there were any."""
+    size = 0
+    for place, row in enumerate(rows):
+        size += _BYTES_OF_A_ROW + len(str(row.get("values", ""))) + len(str(row["previews"]))
+        size += _BYTES_OF_A_LINK * (len(row["sources"]) + len(row["through"]))
+        if size > _MOST_BYTES:
+            del rows[place:]
+            return True
+    return False
 
 
 def _without_the_excess(rows: list[Any]) -> tuple[list[Any], dict[int, int]]:

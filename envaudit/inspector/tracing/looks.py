@@ -28,7 +28,7 @@ CONTAINERS = frozenset([list, tuple, dict, set, frozenset])
 TIMING = re.compile(r"(.*_)?(time|runtime|duration|elapsed|seconds|per_second)_?", re.IGNORECASE)
 FEW_MEMBERS = 32  # Python's own operations on a longer container do not read it
 _MOST_MEMBERS = 50_000  # in one value, apart from those of arrays and of lists of scalars
-_WORK_OF_A_PART = 8192  # as many elements take as long to read
+_WORK_OF_A_PART, _WORK_OF_A_MEMBER = 16_384, 64  # as many elements take as long to read
 _TEXT_DTYPES = ("object", "str", "string", "large_string", "utf8")
 _SETTINGS = ("Namespace", "SimpleNamespace")
 _OPAQUE, _PLACE = Words("object", ["an object"]), Words("path", ["a path"])
@@ -54,21 +54,27 @@ def look_at(value: Any, is_thorough: bool = True) -> Look:
     """Return what a value holds. Unless it `is_thorough`, a long container counts as opaque."""
     if type(value) in SCALARS:
         return _scalar(value)
+    if _is_a_short_row(value):
+        return _short_row(value)
     reader = _Reader(_MOST_MEMBERS if is_thorough else FEW_MEMBERS, is_thorough)
     if reader.is_opaque(value):
         look = Look(b"object", b"object", "object")
         look.objects, look.is_opaque = [(id(value), type(value))], True
         return look
     look = _of_parts(reduced(value, reader))
+    if not issubclass(type(value), (dict, tuple)):  # each release has other classes for its records
+        look.form += f" {type(value).__name__}"
     look.members = [*look.members, *reader.tokens]
     look.objects, look.has_a_place = reader.objects, reader.has_a_place
+    look.work += _WORK_OF_A_MEMBER * reader.members_met
     look.has_a_set, look.has_timings = reader.has_a_set, reader.has_timings
     return look
 
 
-def parts_of_scalar(value: Any) -> Sequence[Reduction]:
-    """Return what `look_at` leaves out for a number or a string, as it is seldom needed."""
-    return reduced(_PLACE if type(value) is str and is_a_place(value) else value)
+def parts_of(value: Any, look: Look) -> Sequence[Reduction]:
+    """Return a value's parts. A look at a few scalars has none, as they are seldom needed."""
+    is_made_of_scalars = type(value) in SCALARS or _is_a_short_row(value)
+    return reduced(value, safe_reader()) if is_made_of_scalars else look.parts
 
 
 def safe_reader() -> Reader:
@@ -93,6 +99,28 @@ def _scalar(value: Any) -> Look:
         look.floats = (value,)
         return look
     return Look(token, token, kind.__name__)
+
+
+def _is_a_short_row(value: Any) -> bool:
+    is_short = type(value) in (list, tuple) and len(value) <= FEW_MEMBERS
+    return is_short and SCALARS.issuperset(map(type, value))
+
+
+def _short_row(row: Sequence[Any]) -> Look:
+    members = list(map(_scalar, row))
+    tokens = [member.token for member in members]
+    shape = b"(%d,)" % len(row)
+    # For numbers these are the token and the rest of an array that holds the same.
+    token = blake2b(shape + b"".join(tokens) + b"0", digest_size=12).digest()
+    floats = [number for member in members for number in member.floats]
+    if len(floats) == len(row):
+        rest = shape + b"0"
+    else:
+        rest = b"".join(member.rest for member in members) if floats else token
+    look = Look(token, rest, " ".join([type(row).__name__, *sorted({x.form for x in members})]))
+    look.members, look.floats = tokens, floats
+    look.has_a_place = any(member.has_a_place for member in members)
+    return look
 
 
 def _token_of_number(number: Any) -> bytes:
@@ -120,7 +148,7 @@ def _of_parts(parts: list[Reduction]) -> Look:
             rest.append(tokens[-1])
         is_text = not totals and part.dtype in _TEXT_DTYPES
         forms.append("text" if is_text else f"{part.type} {part.dtype}")
-        work += _WORK_OF_A_PART + (totals.count if totals else 8 * sum(part.shape))
+        work += _WORK_OF_A_PART + (totals.count if totals else _WORK_OF_A_MEMBER * sum(part.shape))
     token = tokens[0] if len(tokens) == 1 else blake2b(b"".join(tokens), digest_size=12).digest()
     look = Look(token, b"".join(rest), ",".join(forms))
     look.parts, look.floats, look.work, look.has_16_bits = parts, floats, work, has_16_bits
@@ -141,6 +169,7 @@ class _Reader:
 
     def __init__(self, most_members: int, is_thorough: bool) -> None:
         self.members_left, self.is_thorough = most_members, is_thorough
+        self.members_met = 0
         self.objects: list[tuple[int, type]] = []
         self.tokens: list[bytes] = []
         self.has_a_place = self.has_a_set = self.has_timings = False
@@ -161,6 +190,7 @@ class _Reader:
         if issubclass(kind, (list, tuple)) and not kind.__module__.startswith("_envaudit"):
             return self._sequence(value)
         if issubclass(kind, (set, frozenset)):
+            self.members_met += _length(value)
             self.has_a_set = self.has_a_set or not set(map(type, value)) <= {int, float, bool}
         return self._within_limits(_read(value))
 
@@ -189,7 +219,10 @@ class _Reader:
         if len(value) <= FEW_MEMBERS:
             scalars = [member for member in value if type(member) in SCALARS]
             self.tokens += [_scalar(member).token for member in scalars]
-        if any(map(_holds_a_place, value[:FEW_MEMBERS])):
+        rows = [member for member in value[:FEW_MEMBERS] if type(member) in CONTAINERS]
+        self.members_met += len(value) * (1 + max(map(len, rows), default=0))
+        may_be_long = rows and not self.is_thorough
+        if may_be_long or any(map(_holds_a_place, value[:FEW_MEMBERS])):
             return self._within_limits(Group("list", enumerate(value)))
         part = adapters.read(value)
         if isinstance(part, Words) and type(value) is tuple:  # a tuple is a list in another form
@@ -208,6 +241,7 @@ class _Reader:
     def _counted(self, members: Iterable[tuple[object, Any]]) -> Iterator[tuple[object, Any]]:
         for member in members:
             self.members_left -= 1
+            self.members_met += 64  # each is read by itself, and not in a run of its kind
             if self.members_left < 0 and self.is_thorough:
                 yield "", Unread("rest", f"it has more than {_MOST_MEMBERS:,} members")
                 return

@@ -17,7 +17,7 @@ from .sites import Site
 _STATELESS = ("ufunc", "_ArrayFunctionDispatcher", "method")
 _BUILTINS = SCALARS | CONTAINERS | {range, bytes, complex, slice}
 _HANDED_ON = ("return", "test", "text", "build")
-_REMEMBERED = ("ndarray", "DataFrame", "Series", "Table", "csr_matrix", "csr_array", "ArrayImpl")
+_REMEMBERED = ("ndarray", "DataFrame", "Series", "Table", "csr_matrix", "Tensor", "Image")
 _LOOK_AT_NO_MEMBER = ("builtins.len", "builtins.isinstance", "builtins.enumerate", "builtins.zip")
 CODE_LOOK = Look(b"code", b"code", "code")
 
@@ -127,18 +127,20 @@ class Operation:
     def remember(self, value: Any, look: Look, seen: Seen, parent: Any = None) -> None:
         """`parent` is the value that this one is a part of, or a way into, as `frame.loc` is."""
         is_worth_it = type(value).__name__ in _REMEMBERED or (parent and look.is_opaque)
-        if is_worth_it and type(value).__weakrefoffset__:
+        if is_worth_it and may_be_weakly_held(value):
             seen.put(value, look, parent)
 
-    def whole_of(self, result: Any) -> Any:
-        """Return a weak reference to the array or frame that a result was taken out of, or None."""
-        if self.site.kind not in ("subscript", "attribute") or not self.operands:
+    def whole_of(self, result: Any, look: Look) -> Any:
+        """Return a weak reference to the array, frame or image that a result is a way into."""
+        operands = [each for each in self.operands if isinstance(each.get, ref)]
+        if not operands or any(each.identity == id(result) for each in operands):
             return None
-        first = self.operands[0]
-        is_a_part = first.identity != id(result) and isinstance(first.get, ref)
-        if is_a_part and first.kind.__name__ in _REMEMBERED:
-            return first.get
-        return self.ancestors[0][0] if is_a_part and self.ancestors else None
+        is_an_access = self.site.kind in ("subscript", "attribute")
+        if not is_an_access and not (self.site.kind == "call" and look.is_opaque):
+            return None
+        if operands[0].kind.__name__ in _REMEMBERED:
+            return operands[0].get
+        return self.ancestors[0][0] if is_an_access and self.ancestors else None
 
     def may_have_changed_its_operands(self, result: Any) -> bool:
         site = self.site
@@ -167,7 +169,8 @@ class Operation:
                 looks.append((value, after))
                 if (after.token, after.form) != (before.token, before.form):
                     found.append((name, value, after))
-        if any(type(value) not in CONTAINERS for _, value, _ in found):
+        has_gone = any(value is None for _, value, _ in candidates)  # as a view that was written to
+        if has_gone or any(type(value) not in CONTAINERS for _, value, _ in found):
             seen.forget()
         for value, after in looks:
             self.remember(value, after, seen)
@@ -182,8 +185,14 @@ def is_code(value: Any) -> bool:
     )
 
 
+def may_be_weakly_held(value: Any) -> bool:
+    """The user's own objects are not, since a weak reference shows in their `__weakref__`."""
+    kind = type(value)
+    return bool(kind.__weakrefoffset__) and library_of_type(kind) != USER
+
+
 def _getter(value: Any) -> Callable[[], Any]:
-    return ref(value) if type(value).__weakrefoffset__ else lambda: value
+    return ref(value) if may_be_weakly_held(value) else lambda: value
 
 
 def state_of(value: Any) -> list[int]:

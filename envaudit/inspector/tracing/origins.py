@@ -99,7 +99,7 @@ def keys_of_objects(value: Any, look: Look) -> Sequence[tuple[int, type]]:
 class _Sighting(NamedTuple):
     alive: Any  # a weak reference to the value
     look: Look
-    epoch: int
+    epoch: tuple[int, int]
     parent: Any  # a weak reference to the value that it was taken from, or None
 
 
@@ -113,7 +113,7 @@ class Seen:
 
     def get(self, value: Any) -> Look | None:
         found = self._sightings.get(id(value))
-        is_current = found is not None and found.epoch == self._epoch and self.is_trusted
+        is_current = found is not None and found.epoch == self._now(value) and self.is_trusted
         return found.look if found and is_current and not found.look.is_opaque else None
 
     def put(self, value: Any, look: Look, parent: Any = None) -> None:
@@ -121,7 +121,7 @@ class Seen:
         earlier = self._sightings.get(key)
         alive = earlier.alive if earlier else ref(value, lambda _: self._sightings.pop(key, None))
         self._sightings[key] = _Sighting(
-            alive, look, self._epoch, earlier.parent if earlier else parent
+            alive, look, self._now(value), earlier.parent if earlier else parent
         )
 
     def ancestors(self, value: Any) -> list[tuple[Any, Look]]:
@@ -141,3 +141,10 @@ class Seen:
     def release(self) -> None:
         """Drop every weak reference."""
         self._sightings.clear()
+
+    def _now(self, value: Any) -> tuple[int, int]:
+        """torch counts the changes to a tensor, and so tells of those that a library makes."""
+        if type(value).__name__ != "Tensor":
+            return self._epoch, 0
+        is_counted = not getattr(value, "is_inference", bool)()
+        return self._epoch, getattr(value, "_version", 0) if is_counted else 0

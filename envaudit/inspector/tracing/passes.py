@@ -6,17 +6,19 @@ A bundle takes constant space: its digests and its sums of floats only grow.
 from __future__ import annotations
 
 import time
+from array import array
 from collections import Counter
 from hashlib import blake2b
 from typing import Any, Callable, Iterator, Sequence
 
-from ...values.chunks import Chunk
+from ...values.chunks import chunk_of_buffer
 from ...values.private import Reduction, summary_of_totals
 from ...values.totals import Totals
 from .looks import Look
 from .sites import Site
 
 _WHOLE, _WHOLE_IN_A_TEST, _WHOLE_IN_A_POOL = 8, 3, 32
+_ALL_THE_REST = 1 << 16  # more than the gates let through
 _MOST_LINKS, _MOST_PREVIEWS, _FLOATS_AT_A_TIME = 32, 32, 4096
 # Once a site has read this many elements, it skips ever more of its passes.
 _WORK = 1 << 27
@@ -97,8 +99,8 @@ class Bundle:
 
     def _add_floats(self) -> Totals:
         self._totals = self._totals or Totals("float64", with_logarithms=True)
-        self._totals.dtype = "float64"
-        self._totals.add(Chunk(self._floats))
+        self._totals.dtype = "float64"  # while it adds. The dtype that it ends with sets the limit
+        self._totals.add(chunk_of_buffer(array("d", self._floats).tobytes(), "d"))
         self._totals.dtype, self._floats = self._dtype, []
         return self._totals
 
@@ -110,21 +112,27 @@ class Track:
         self.begun = self.passes = self.work = 0
         self._bundle: Bundle | None = None
         self.with_inputs: Counter[bytes] = Counter()
-        self._whole = _WHOLE_IN_A_TEST if is_in_a_test else _WHOLE
-        self._growth = 7 if is_in_a_test else 1
-        if is_in_a_pool:
-            self._whole = _WHOLE_IN_A_POOL
+        self._is_in_a_test, self._is_in_a_pool = is_in_a_test, is_in_a_pool
 
     def skips(self) -> bool:
         """Count a pass that begins, and return whether its values are too many to read."""
         self.begun += 1
         return self.work >= _WORK and bool(self.begun % (3 ** (8 * self.work // _WORK - 7)))
 
-    def next_bundle(self, site: Site, numbers: Iterator[int]) -> Bundle:
+    def next_bundle(self, site: Site, is_plain: bool, numbers: Iterator[int]) -> Bundle:
         """Count a pass that is traced, and return the bundle that it belongs to."""
         bundle = self._bundle
         if bundle is None or self.passes >= bundle.first + bundle.size:
-            size = 1 if self.passes < self._whole else self.passes * self._growth
-            bundle = self._bundle = Bundle(next(numbers), site, self.passes, size)
+            bundle = self._bundle = Bundle(next(numbers), site, self.passes, self._size(is_plain))
         self.passes += 1
         return bundle
+
+    def _size(self, is_plain: bool) -> int:
+        """A suite runs the same lines for each of many tests, so its bundles are larger."""
+        if self._is_in_a_pool:
+            return 1 if self.passes < _WHOLE_IN_A_POOL else self.passes
+        if not self._is_in_a_test:
+            return 1 if self.passes < _WHOLE else self.passes
+        if is_plain:
+            return 1 if self.passes == 0 else _ALL_THE_REST
+        return 1 if self.passes < _WHOLE_IN_A_TEST else 7 * self.passes

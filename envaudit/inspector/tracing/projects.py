@@ -17,6 +17,8 @@ _PROJECT = os.path.realpath(_START)
 @lru_cache(maxsize=None)
 def is_the_users(path: str) -> bool:
     """Return whether a source file is neither installed nor made by a library as it runs."""
+    if "-packages" + os.sep in path:
+        return False
     path = os.path.realpath(path)
     if "-packages" + os.sep in path or is_inside(path, _STANDARD_LIBRARY):
         return False

@@ -31,6 +31,9 @@ class PytestWatcher:
 
     def _rewrite_asserts(self, original: Callable[..., None], tree: ast.Module, *rest: Any) -> None:
         original(tree, *rest)
+        for node in ast.walk(tree):  # pytest gives some of its nodes a start and no end
+            if hasattr(node, "lineno") and getattr(node, "end_lineno", 0) is None:
+                vars(node).update(end_lineno=node.lineno, end_col_offset=vars(node)["col_offset"])
         self._tree = tree
 
     def _rewrite_test(self, original: Callable[..., Any], file: Any, *rest: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import UserDict
 from hashlib import blake2b
 from itertools import count
 from typing import Any, Callable, Iterator
@@ -21,12 +22,12 @@ from ...common.tracing import (
     UNSEEDED,
 )
 from . import excuses
-from .callees import PYTHON, defaults_left_out
+from .callees import PYTHON, defaults_left_out, library_of_type
 from .gates import EVERY_PASS
 from .generators import generator_states
 from .links import Links
 from .log import Log
-from .looks import SCALARS, TIMING, Look, look_at, parts_of_scalar
+from .looks import SCALARS, TIMING, Look, look_at, parts_of
 from .operation import CODE_LOOK, Operation, is_code, state_of
 from .origins import History, Origins, Seen
 from .passes import Bundle, Track
@@ -98,7 +99,9 @@ class Scribe:
 
     def _bundle_of(self, operation: Operation) -> Bundle:
         if operation.bundle is None:
-            operation.bundle = operation.track.next_bundle(operation.site, self._numbers)
+            operation.bundle = operation.track.next_bundle(
+                operation.site, operation.is_plain, self._numbers
+            )
         return operation.bundle
 
     def _results(self, operation: Operation, result: Any) -> list[tuple[str, Any, Look]]:
@@ -127,7 +130,7 @@ class Scribe:
         if look is None:
             look = look_at(result, operation.is_thorough())
             operation.track.work += look.work
-            operation.remember(result, look, self.seen, operation.whole_of(result))
+            operation.remember(result, look, self.seen, operation.whole_of(result, look))
         return look
 
     def _add(
@@ -268,7 +271,7 @@ class Scribe:
         if bundle.size == 1:
             parts = []
             for name, value, look in results:
-                own = parts_of_scalar(value) if type(value) in SCALARS else look.parts
+                own = parts_of(value, look)
                 parts += [(".".join(filter(None, (name, part.name))), part) for part in own]
             most = _MOST_PARTS_AFTER_THE_FIRST_PASS if bundle.first else _MOST_PARTS
             bundle.parts = parts if len(parts) <= most else []
@@ -325,8 +328,11 @@ def _shape_of(value: Any, look: Look) -> str:
         return "{} rows × {} columns".format(*value.shape)
     if kind.__name__ == "Series":
         return f"{len(value)} rows"
-    for base in (dict, list, tuple):
-        if issubclass(kind, base):
-            name = f"a {base.__name__}" if kind in (list, tuple) else A_RECORD
-            return f"{name} of {base.__len__(value)}"
-    return A_RECORD if kind.__name__ in ("BatchEncoding", "Namespace") else ""
+    if issubclass(kind, list):
+        return f"a list of {list.__len__(value)}"
+    if kind is tuple:
+        return f"a tuple of {len(value)}"
+    if issubclass(kind, (dict, tuple, UserDict)) or kind.__name__ == "Namespace":
+        return A_RECORD
+    is_told_by_its_summary = kind in SCALARS or kind.__module__ in ("numpy", "torch")
+    return "" if is_told_by_its_summary or library_of_type(kind) == USER else kind.__name__

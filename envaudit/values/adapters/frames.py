@@ -12,6 +12,7 @@ from .table import BATCH, reads
 
 _ARROW_FLOATS = {"halffloat": "float16", "float": "float32", "double": "float64"}
 _STORED_AS_NUMBERS = ("CategoricalDtype", "DatetimeTZDtype", "PeriodDtype")
+_TEXT_DTYPES = ("object", "str", "string")
 _NUMERIC_DTYPES = ("float", "int", "uint", "bool")
 
 
@@ -32,15 +33,20 @@ def pandas_series(value: Any) -> Part:
 @reads("pandas.Index", "pandas.ExtensionArray")
 def pandas_column(value: Any) -> Part:
     numpy = sys.modules["numpy"]
-    items = value.iloc if hasattr(value, "iloc") else value
     if isinstance(value.dtype, numpy.dtype):
         is_many_dates = value.dtype.kind in "mM" and len(value) > BATCH
         if value.dtype.kind in "biufc" or is_many_dates:
             return array_part(numpy.asarray(value), "series")
     elif len(value) > BATCH and type(value.dtype).__name__ in _STORED_AS_NUMBERS:
         return _as_stored(getattr(value, "array", value))
-    batches = (list(items[start : start + BATCH].tolist()) for start in range(0, len(value), BATCH))
-    return Objects("series", str(value.dtype), (len(value),), batches)
+    starts = range(0, len(value), BATCH)
+    if str(value.dtype) in _TEXT_DTYPES and getattr(value, "nlevels", 1) == 1:
+        stored = getattr(value, "array", value)  # which pandas itself would list one by one
+        runs = (numpy.asarray(stored[start : start + BATCH], object) for start in starts)
+    else:
+        items = getattr(value, "iloc", value)
+        runs = (items[start : start + BATCH] for start in starts)
+    return Objects("series", str(value.dtype), (len(value),), (list(run.tolist()) for run in runs))
 
 
 def _as_stored(array: Any) -> Part:
