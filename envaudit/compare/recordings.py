@@ -88,6 +88,14 @@ class RunComparison:
             finding = self._values(a, b)
             if finding and not are_the_same_act(a, b) and not b.is_outermost:
                 continue  # they may be two modules that merely look alike
+            if (
+                finding
+                and finding.impact == "shape"
+                and b.kind == "layer"
+                and self._has_other_models
+            ):
+                self._remark(replace(finding, code="path"))  # as when only the last logits are kept
+                continue
             found = Divergence(finding, b, position, a.source != b.source) if finding else None
             if self._is_settled(found, b):
                 return
@@ -99,7 +107,7 @@ class RunComparison:
         A library may move work from one of its modules to another, so the whole model is the judge.
         """
         is_inside = b.kind == "weights" or (b.kind == "layer" and not b.is_outermost)
-        if is_inside and self.b.trace and self._has_other_models:
+        if is_inside and self._has_other_models:
             self._inside = self._inside or found
         elif found:
             self._settle(
@@ -236,6 +244,8 @@ class RunComparison:
             fix = f"sort the folder's listing; if it is shuffled, {_SEED}"
             return finding_at(b, "drift", "reads another file", fix)
         message, fix = difference.message, ""
+        if a.preview != b.preview and a.preview and b.preview:
+            message += f": {a.preview} → {b.preview}"
         if b.kind == "layer":
             message += ", after layers that agree"
         if b.random:
@@ -263,6 +273,8 @@ class RunComparison:
 def _has_other_models(a: Fingerprint, b: Fingerprint) -> bool:
     """Return whether a library that the models' modules come from has another version."""
     assert b.recording
+    if not b.recording.trace:  # which would show what the script itself gets from the model
+        return False
     for library in {event.library for event in b.recording.events} - {"torch"}:
         before, after = (side.packages.get(side.package_of(library)) for side in (a, b))
         if before and after and before.version != after.version:

@@ -118,6 +118,9 @@ class Runs:
         finding, event = divergence.finding, divergence.event
         if event.line:
             finding = replace(finding, message=f"{finding.message}, under {event.line}")
+            nodes = self.traces.nodes if self.traces else []
+            lines = (node.line for node in nodes if node.place == event.line)
+            finding = replace(finding, line=next(lines, None))
         if finding.code not in ("drift", "generator") or divergence.is_other_file:
             return finding
         on_accelerator = event.device != "cpu"

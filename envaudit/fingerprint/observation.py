@@ -86,6 +86,7 @@ class Observation(Struct, frozen=True, omit_defaults=True, gc=False):
     step: int = 0
     stream: str = ""  # a rank's name, or else the script's own process
     line: str = ""  # of the user's code that was running
+    preview: str = ""  # only with --values
     after: int = 0  # how many passes of the trace came before it
     is_outermost: bool = False  # a module that no other has called
     generators: dict[str, Generator] = field(default_factory=dict)  # those that have changed

@@ -62,6 +62,7 @@ class Pass(_Record, frozen=True):
     writes: bool = False  # to a file
     model: Literal["", "untrained", "trained"] = ""  # if a torch model had a part in it
     file: str = ""  # a digest of the files from outside that it was given
+    written_by: str = ""  # a digest of the passes that wrote any others
     draws_before: str = ""  # digests of the global generators that it drew from
     draws_after: str = ""
     excuse: str = ""  # why it may differ between any two runs

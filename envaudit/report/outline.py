@@ -62,6 +62,9 @@ def outline(report: Report, verbose: bool) -> Outline:
         most_rows = _ROWS_OF_A_LATER_SECTION if sections else _ROWS_OF_THE_FIRST_SECTION
         if verbose or (is_of_lists and group[0].code in ("version", "build")):
             most_rows = len(group)
+        if _JUDGED in group[0].circumstances:
+            sections.append(_probes_beside_a_run(group, verbose))
+            continue
         may_bisect = is_comparison and not sections
         sections.append(_section(group, most_rows, is_comparison, may_bisect))
     if len(report.groups) > 1:
@@ -134,8 +137,6 @@ def _section(
     first = group[0]
     rows: list[Row] = []
     remarks: list[Row] = []
-    if _JUDGED in first.circumstances:
-        return _changes_that_the_run_did_not_meet(group, is_whole=most_rows >= len(group) > 4)
     if len(group) == 1 and not first.call:
         title = f"{first.subject}: {first.message}"
     else:
@@ -154,18 +155,20 @@ def _section(
     return Section(first.severity, printable(title), _printable(rows), _printable(remarks), line)
 
 
-def _changes_that_the_run_did_not_meet(group: list[Finding], is_whole: bool) -> Section:
+def _probes_beside_a_run(group: list[Finding], verbose: bool) -> Section:
     causes = listing(list(dict.fromkeys(filter(None, (finding.cause for finding in group)))))
     count = "1 probe differs" if len(group) == 1 else f"{len(group)} probes differ"
-    title = f"{count}, and the recorded run is the judge of whether that matters to it"
-    if causes:
-        title = f"with another {causes}, {title}"
-    rows = [(_label(finding), finding.message) for finding in group if is_whole]
-    return Section(group[0].severity, printable(title), _printable(rows), [])
+    title = f"{count}, from {causes}" if causes else count
+    rows = [(_label(finding), finding.message) for finding in group if verbose]
+    remark = "the recorded run is the judge of what matters to your code"
+    remarks = [("", remark if verbose else f"{remark}; -v lists them")]
+    return Section(group[0].severity, printable(title), _printable(rows), remarks)
 
 
 def _title(group: list[Finding]) -> str:
     first = group[0]
+    if "values agree" in first.circumstances:
+        return f"the models work in another way at step {first.step}, with the same results"
     if first.step is not None:
         verb = "differ by rounding" if first.code == "rounding" else "part"
         return f"the recorded runs {verb} at step {first.step}"
@@ -173,8 +176,8 @@ def _title(group: list[Finding]) -> str:
         lines = "1 line gives" if len(group) == 1 else f"{len(group)} lines give"
         return f"{lines} something else, and no result differs because of it"
     if first.line and not first.device:
-        verb = "differ by more than rounding" if first.code == "rounding" else "part"
-        return f"the recorded runs {verb} at {first.subject}"
+        what = "rounding is magnified" if first.code == "rounding" else "the recorded runs part"
+        return f"{what} at {first.subject}"
     count = len({(finding.device, finding.subject) for finding in group})
     results = "1 result" if count == 1 else f"{count} results"
     if first.suspects:
@@ -196,7 +199,7 @@ def _explanation(finding: Finding, is_comparison: bool) -> Iterator[Row]:
             label = f"{label} {suspect.change}".strip()
         less_likely = ", ".join(other.name for other in others)
         yield label, f"{suspect.why}; less likely: {less_likely}" if others else suspect.why
-    elif is_comparison and finding.code == "drift" and (finding.device or not finding.fix):
+    elif is_comparison and finding.code == "drift" and _is_unexplained(finding):
         why = "unexplained: no recorded difference accounts for it"
         yield "why", f"{why}; --deep also looks for edited files"
     if finding.known and finding.code != "known-change":
@@ -211,6 +214,12 @@ def _explanation(finding: Finding, is_comparison: bool) -> Iterator[Row]:
         steps.insert(0, f"make {finding.cause} the same on both sides")
     if steps:
         yield "next", ", or ".join(steps)
+
+
+def _is_unexplained(finding: Finding) -> bool:
+    """Of a finding with no suspect. One in a recorded run may name another kind of cause."""
+    is_explained = "values agree" in finding.circumstances or (finding.line and finding.fix)
+    return bool(finding.device) or not is_explained
 
 
 def _varied(group: list[Finding], most: int) -> list[Finding]:

@@ -42,7 +42,7 @@ def tally(report: Report, verbose: bool) -> str:
 def _lines(counts: dict[str, int]) -> str:
     ran = f"{counts['lines_run']} of {counts['lines']} lines ran"
     if varying := counts["lines_varying"]:
-        return f"{ran}, and {varying} were not compared, as they vary from run to run"
+        return f"{ran}, {varying} of them with values that vary by themselves and were not compared"
     return ran
 
 

@@ -284,3 +284,17 @@ def test_the_oldest_python_and_torch_record_too():
     assert report("diff", "a.json", "b.json", status=0)["counts"]["recorded"] > 40
     first = report("diff", "a.json", "c.json", status=1)["findings"][0]
     assert first["call"] == "the settings of Adam"
+
+
+def test_a_renamed_module_is_matched_by_its_values():
+    script = """
+import os, torch
+from collections import OrderedDict
+torch.manual_seed(0)
+layers = [(os.environ["NAME"], torch.nn.Linear(32, 32)), ("last", torch.nn.Tanh())]
+torch.nn.Sequential(OrderedDict(layers))(torch.randn(8, 32))
+"""
+    for name in ("encoder", "backbone"):
+        options = ("--python", BASE.build(), "-o", f"{name}.json", write("model.py", script))
+        envaudit("record", *options, env={"NAME": name}, status=0)
+    assert not findings(report("diff", "encoder.json", "backbone.json", status=0), code="path")

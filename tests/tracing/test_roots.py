@@ -213,3 +213,25 @@ def test_an_own_probe_blames_what_it_called():
         envaudit("snapshot", "--python", target, *options, status=0)
     (error,) = errors(("a.json", "b.json"))
     assert suspects(error) == ["rapidfuzz"] and "checks.py:4" in error["message"]
+
+
+def test_a_difference_that_the_script_undoes_passes():
+    script = """
+import pandas as pd
+sizes = pd.Categorical(["s", "s", "l"], ["s", "m", "l"])
+counts = pd.Series([1, 2, 3]).groupby(sizes).count()
+print(counts.reindex(["s", "m", "l"], fill_value=0).tolist())
+"""
+    result = report("diff", *recorded(PANDAS, script), status=0)
+    assert findings(result, code="harmless", severity="warning", subject="script.py:4")
+
+
+def test_the_runs_own_files_may_have_any_names():
+    script = """
+import glob, tempfile, uuid, numpy as np
+folder = tempfile.mkdtemp(dir=".")
+for number in range(9): np.savetxt(f"{folder}/{uuid.uuid4()}.txt", np.arange(3) + number)
+print(int(sum(np.loadtxt(file).sum() for file in glob.glob(f"{folder}/*"))))
+print(np.linspace(0, 1, 5).cumsum().max().item(), np.eye(2).trace().item())
+"""
+    report("diff", *recorded(NUMPY, script), status=0)

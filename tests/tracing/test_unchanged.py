@@ -151,6 +151,21 @@ print(table, grown, np.asarray(image).shape)
     plain_and_recorded(Environment(f"{PANDAS[1].pip} pillow==11.3.0"), script)
 
 
+def test_the_scripts_mocks_are_not_called():
+    script = """
+import json, os, time
+from unittest import mock
+def load(path): return json.dumps(open(path).read()), time.time(), os.stat(path)
+names = ["builtins.open", "json.dumps", "time.time", "time.monotonic_ns", "os.stat", "os.write"]
+patches = [mock.patch(name) for name in names]
+mocks = [patch.start() for patch in patches]
+load("script.py")
+mock.patch.stopall()
+print([each.call_count for each in mocks])
+"""
+    plain_and_recorded(BARE, script)
+
+
 COMPILED = {
     "numba": """
 import numba, numpy as np

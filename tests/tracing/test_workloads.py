@@ -2,6 +2,7 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -170,24 +171,27 @@ import sys, time, torch
 torch.manual_seed(0)
 model = torch.nn.Linear(4, 1)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-real = time.monotonic
-for step in range(20):
+for step in range(64):
     model(torch.ones(4)).backward()
     optimizer.step()
-    time.monotonic = lambda: real() + float(sys.argv[1]) * step
+    time.sleep(float(sys.argv[1]))
 print("the end")
 """
 
 
-@pytest.mark.parametrize(
-    ("options", "seconds_a_step", "ends"),
-    [((), 1, True), ((), 10, False), (("--steps", "0"), 10, True), (("--steps", "5"), 0, False)],
-)
-def test_only_long_training_is_stopped(options, seconds_a_step, ends):
-    """The script moves the clock, so that the test need not wait a minute."""
+def test_only_training_that_goes_on_for_a_minute_is_stopped():
     write("train.py", TRAINING)
-    target = ("--python", BASE.build(), "-o", "run.json")
-    done = envaudit("record", *target, *options, "train.py", seconds_a_step, status=0)
-    assert ("the end" in done.stdout) == ends
-    lacking = findings(report("diff", "run.json", "run.json", status=0), code="not-measured")
-    assert any("did not reach train.py:11" in each["message"] for each in lacking) != ends
+
+    def ends(name, seconds_a_step, *options):
+        target = ("--python", BASE.build(), "-o", name)
+        done = envaudit("record", *target, *options, "train.py", seconds_a_step, status=0)
+        lacking = findings(report("diff", name, name, status=0), code="not-measured")
+        is_told = any("did not reach train.py:10" in each["message"] for each in lacking)
+        assert is_told != ("the end" in done.stdout)
+        return not is_told
+
+    with ThreadPoolExecutor() as pool:  # the slow ones only sleep
+        slow = pool.submit(ends, "slow.json", 1)
+        unlimited = pool.submit(ends, "unlimited.json", 1, "--steps=0")
+        assert ends("quick.json", 0) and not ends("five.json", 0, "--steps=5")
+        assert not slow.result() and unlimited.result()

@@ -27,7 +27,7 @@ Kind = Literal[
     # These matter only if something later differs because of them:
     "record",  # some members of a dict or a named tuple differ
     "form",
-    "text",  # the same value is printed in another way
+    "text",  # the same value is printed or described in another way
     "draws",  # the same result, after other draws from a global generator
     "outside",
     # These are no findings of the trace's:
@@ -96,18 +96,23 @@ class Flow:
             return False  # where it does, a root of its own starts
         if cause.kind in ("call", "unseen"):
             return any(map(self._is_an_end, cause.reached))
-        for node in cause.reached:
-            if not self.kinds_at(node).isdisjoint(("excuse", "layers")):
-                continue
-            is_the_start = node in cause.starts
-            if cause.kind == "record" and not is_the_start and self._is_an_end(node):
-                return True
-            is_computed = bool(set(node.site.libraries) - {"python"}) and node.site.role != "text"
-            is_a_file = is_the_start and node.a.file != node.b.file
-            is_seen = node.site.role == "output" or is_a_file or (is_computed and not is_the_start)
-            if cause.kind != "record" and ((node.differs and is_seen) or _writes_other_data(node)):
-                return True
-        return False
+        return any(self._shows(cause, node) for node in cause.reached)
+
+    def _shows(self, cause: Cause, node: Node) -> bool:
+        """Return whether a cause of little weight by itself has made a real difference there."""
+        if not self.kinds_at(node).isdisjoint(("excuse", "layers")):
+            return False
+        if node in cause.starts:
+            return node.differs and node.a.file != node.b.file
+        if cause.kind == "record":
+            return self._is_an_end(node)
+        if _writes_other_data(node) or (node.site.role == "output" and self._is_an_end(node)):
+            return True
+        if not node.differs or node.site.role == "text":
+            return False
+        if cause.kind == "text":
+            return self._is_an_end(node)
+        return bool(set(node.site.libraries) - {"python"})
 
     def _is_an_end(self, node: Node) -> bool:
         """Return whether a difference leaves the program here, steers it, or is simply kept."""
@@ -253,7 +258,15 @@ class Flow:
             self.causes[node].append(cause)
             cause.reached.append(node)
             if _hands_on(node, cause):
-                waiting += _takers(self._users[node], cause)
+                users = self._users[node]
+                if node is start and cause.kind in ("record", "text", "form") and node.b.values:
+                    # It is in the result alone, and not in the object that gave the result.
+                    users = [
+                        each
+                        for each in users
+                        if not each[1] or each[0].site.kind != "call" or each[0].is_plain
+                    ]
+                waiting += _takers(users, cause)
 
 
 def _hands_on(node: Node, cause: Cause) -> bool:

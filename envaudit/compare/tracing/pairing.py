@@ -8,6 +8,7 @@ from typing import Literal
 from ...common.names import place_in_source
 from ...common.tracing import AN_OBJECT, ORDER, POOL
 from ...diagnose.tolerance import RECORDED, RECORDED_IN_16_BITS
+from ...findings import Line
 from ...fingerprint import Observation
 from ...fingerprint.trace import Pass, Site, Source, Trace
 from ...values.dtypes import is_16_bit_float, is_float
@@ -42,6 +43,10 @@ class Node:
     @property
     def place(self) -> str:
         return place_in_source(self.source.file, self.source.cell, self.site.line)
+
+    @property
+    def line(self) -> Line:
+        return Line(self.source.file, self.site.line, self.source.cell, digest=self.source.digest)
 
     @property
     def is_plain(self) -> bool:
@@ -137,6 +142,8 @@ def _pair(before: Node, node: Node, is_reduced: bool) -> Node:
     if a.count != b.count:
         return node
     node.has_other_code = before.source.key != node.source.key
+    if a.written_by != b.written_by and a.written_by and b.written_by and not node.has_other_code:
+        node.excuse = ORDER  # it took the run's own files in another order, as they have new names
     has_other_draws = a.draws_before != b.draws_before and a.draws_after != b.draws_after
     node.inputs_differ = a.inputs != b.inputs or has_other_draws
     node.state, node.difference = _compared(node, is_reduced and "torch" in node.site.libraries)

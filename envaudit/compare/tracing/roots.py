@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ...common.tracing import AN_OBJECT, NOTHING, OUTSIDE
 from ...diagnose.results import has_reduced_precision
-from ...findings import Finding, Line, Suspect, listing, unverified
+from ...findings import Finding, Suspect, listing, unverified
 from ...fingerprint.trace import Trace
 from ..summaries import OTHER_KEY
 from ..suspects import Evidence
@@ -68,12 +68,13 @@ class TraceComparison:
             yield unverified(script, message, "seed it, or compare a part that is repeatable")
 
     def magnified_rounding(self) -> Finding | None:
-        """Return the first call to a changed library whose result differs, from rounding alone."""
+        """Return the first operation that makes a large difference of rounding."""
+        is_printed = any(n.differs and n.site.role == "output" for n in self.flow.rounding.reached)
         for node in sorted(self.flow.rounding.reached, key=lambda each: each.order):
             if node.differs and self.flow.kinds_at(node) == {"rounding"} and not node.is_plain:
                 message = f"{words.what_differs(node)}, from inputs that differ by rounding"
                 finding = self._at(node, "rounding", message)
-                is_suspect = self._has_changed(node) and node.b.model != "trained"
+                is_suspect = is_printed and self._has_changed(node) and node.b.model != "trained"
                 return finding.given("in a changed library") if is_suspect else finding
         return None
 
@@ -118,7 +119,7 @@ class TraceComparison:
         return self._with_blame(finding, blamed, cause)
 
     def _at(self, node: Node, code: str, message: str) -> Finding:
-        source, difference = node.source, node.difference
+        difference = node.difference
         return Finding(
             code,
             node.place,
@@ -126,7 +127,7 @@ class TraceComparison:
             f"{node.site.call} at {node.place}",
             gap=difference.gap if difference else None,
             impact=difference.impact if difference else "",
-            line=Line(source.file, node.site.line, source.cell, digest=source.digest),
+            line=node.line,
         )
 
     def _message(self, cause: Cause, blamed: Node) -> str:
@@ -144,8 +145,6 @@ class TraceComparison:
             phrases = [f"an input from outside differs, {what}{change}"]
         elif cause.kind == "draws":
             phrases = ["draws other random numbers from a generator in the same state"]
-        elif cause.kind == "form":
-            phrases.append("and nothing later differs because of it")
         elif cause.kind == "unseen":
             phrases.append("from a change in one of those passes, or in code that was not traced")
         tests = list(dict.fromkeys(each.test for each in cause.starts if each.test))

@@ -5,12 +5,13 @@ Each process has a file of its own for what it observes, and all share one for w
 
 from __future__ import annotations
 
-import json
 import os
 import sys
-import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from io import FileIO
+from json import dumps
+from time import monotonic, monotonic_ns
 from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 from ...common.tracing import POOL
@@ -19,8 +20,8 @@ from ..facts.distributions import third_party_modules
 from ..tracing.generators import generator_states
 from ..tracing.log import Log
 from ..tracing.passes import Bundle
+from ..tracing.previews import preview
 from ..tracing.tracer import Tracer
-from ..wire import write_all
 from .callers import key_of_the_calling_code
 
 GAVE_UP = 113  # an exit status that scripts are unlikely to use
@@ -30,8 +31,7 @@ MOST_EVENTS_IN_A_STEP = 3000
 # Calls of a model before any training may be a warm-up, so the script may go on for this long.
 _MOST_WARM_UP_CALLS, _MOST_WARM_UP_SECONDS = 1000, 60
 _MOST_TRAINING_SECONDS = 60
-_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-_open = os.open  # before a test may put a mock in its place
+_LONGEST_PREVIEW = 70
 
 
 class Options(NamedTuple):
@@ -59,13 +59,15 @@ class Journal:
         self._omissions: set[str] = set()
         self._end_of_warm_up: float | None = None
         self._end_of_training: float | None = None
-        self.stream = ""
+        self._has_lost_lines = False
+        self.stream, self._trace_file = "", TRACE
         if options.until:
             self.tracer.scribe.after_writing = self._stop_if_far_enough
 
     def begin_stream(self, name: str) -> None:
         """Go on in a process that the script has started: a rank, or else one of a POOL."""
         self.stream, self.is_the_script = name, False
+        self._trace_file = f"{TRACE}{os.getpid()}"
         self.tracer.scribe.begin_stream(name)
 
     @property
@@ -89,7 +91,9 @@ class Journal:
         fields = {"kind": kind, "where": where, "call": call, "library": "torch", **details}
         fields.update(values=private.summarise(value, key), step=self.step, stream=self.stream)
         fields.update(generators=self._changed_generators(), line=self.tracer.line)
-        self.write("event", {**fields, "time": time.monotonic_ns()}, EVENTS + self.stream)
+        if self.options.shows_values and kind in ("batch", "layer", "optimizer"):
+            fields["preview"] = preview(value)[:_LONGEST_PREVIEW]
+        self.write("event", {**fields, "time": monotonic_ns()}, EVENTS + self.stream)
         self._events += 1
         if self._events == self.options.events:
             self.stop()
@@ -109,14 +113,15 @@ class Journal:
             self.write("omission", [what, is_limit], OMISSIONS)
 
     def write(self, tag: str, content: object, file: str = EVENTS) -> None:
-        line = json.dumps([tag, content], ensure_ascii=False, separators=(",", ":")) + "\n"
+        line = dumps([tag, content], ensure_ascii=False, separators=(",", ":")) + "\n"
         # The file is not kept open, since a script may close or count its descriptors.
-        with suppress(FileNotFoundError):  # this process has outlived the recording
-            descriptor = _open(os.path.join(self.options.folder, file), _APPEND)
-            try:
-                write_all(descriptor, line.encode(errors="replace"))  # a name may be no valid text
-            finally:
-                os.close(descriptor)
+        try:
+            with FileIO(f"{self.options.folder}{os.sep}{file}", "a") as stream:
+                stream.write(line.encode(errors="replace"))  # a name may be no valid text
+        except FileNotFoundError:
+            return  # this process has outlived the recording
+        except OSError:
+            self._has_lost_lines = True
 
     def begin_training(self) -> None:
         """Count steps anew, since those so far were a warm-up."""
@@ -127,7 +132,7 @@ class Journal:
         self.step += 1
         self._events_in_step = 0
         self.tracer.is_past_the_first_step = True
-        steps, now = self.options.steps, time.monotonic()
+        steps, now = self.options.steps, monotonic()
         if self.options.watch or steps == 0:
             return
         if steps is None:
@@ -147,6 +152,8 @@ class Journal:
         """Write down what is still open. The process is about to end."""
         self.tracer.scribe.flush()
         self.write("imports", third_party_modules())
+        if self._has_lost_lines:
+            self.leave_out("some values, which could not be written down", is_limit=False)
 
     def end(self, ending: str, detail: str = "") -> None:
         """Write down how the script ended: the fields of `fingerprint.Recording`."""
@@ -167,12 +174,11 @@ class Journal:
 
     def give_up(self, reason: str) -> None:
         """Tell the host why the run cannot go on, and end this process before it writes."""
-        with suppress(OSError):  # on a full disk, the exit status still tells
-            self.write("failure", reason)
+        self.write("failure", reason)  # on a full disk, the exit status still tells
         os._exit(GAVE_UP)
 
     def _write_to_the_trace(self, tag: str, content: object) -> None:
-        self.write(tag, content, f"{TRACE}{os.getpid()}")
+        self.write(tag, content, self._trace_file)
 
     def _stop_if_far_enough(self, bundle: Bundle) -> None:
         is_there = [bundle.site.id, bundle.fields["test"], bundle.first] == list(self.options.until)

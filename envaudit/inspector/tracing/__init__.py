@@ -8,5 +8,6 @@
     origins      remembers which pass made each value, object and file
     passes       keeps a site's first passes whole, folds the later ones, and writes them down
 
+These modules import functions by name, so that they never call a mock of the script's.
 `fingerprint.trace` describes what is stored, and `compare.tracing` compares it.
 """

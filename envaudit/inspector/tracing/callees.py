@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from functools import lru_cache, partial
+from inspect import signature
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -90,12 +91,10 @@ def library_of_type(kind: type) -> str:
 
 def defaults_left_out(site: Site, callee: Callee) -> dict[str, str]:
     """Return the library's default for each parameter that a call leaves out, if it is simple."""
-    import inspect
-
     if type(callee.function) is not FunctionType or callee.library in (PYTHON, USER):
         return {}
     try:
-        parameters = list(inspect.signature(callee.function).parameters.values())
+        parameters = list(signature(callee.function).parameters.values())
     except (TypeError, ValueError):
         return {}
     defaults = {}

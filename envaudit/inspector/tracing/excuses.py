@@ -6,15 +6,15 @@ An excuse hides nothing that agrees. It only says why a result that does differ 
 from __future__ import annotations
 
 import re
-import time
 from functools import lru_cache
+from time import time
 from typing import Any, Mapping
 
 from ...common.tracing import CLOCK, ORDER, PATH, PROCESS
 from .callees import PYTHON, Callee
 from .sites import Site
 
-_STARTED = time.time()
+_STARTED = time()
 # By the name of the callee.
 _VARYING = {
     CLOCK: r"""
@@ -44,7 +44,9 @@ _OUTSIDE = {
 _GENERATORS = re.compile(r".*\.(default_rng|RandomState|Random|SeedSequence|PCG64|MT19937|seed)")
 _GATHERERS = re.compile(r"(.* )?(multiprocessing|concurrent|_?queue|joblib|torch\.distributed)\b.*")
 _OUTPUTS = re.compile(r"builtins\.print|pprint\..*|.*\.(write|writelines|writerows?|display)")
-_CONVERSIONS = re.compile(r"builtins\.(str|repr|ascii|format|str\.format)")
+_DESCRIPTIONS = re.compile(
+    r"builtins\.(str|repr|ascii|format|str\.format)|.*\.(dtypes?|nbytes|memory_usage|get_params)"
+)
 _READS = re.compile(r".*\.(open|read.*|load.*)")
 _SEEDS = ("seed", "random_state", "rng", "random_seed")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")
@@ -59,7 +61,7 @@ def excuse_of(name: str) -> str:
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> str:
     """Return "output", "text", "gather", a kind of input from outside, or ""."""
-    for role, pattern in (("output", _OUTPUTS), ("text", _CONVERSIONS), ("gather", _GATHERERS)):
+    for role, pattern in (("output", _OUTPUTS), ("text", _DESCRIPTIONS), ("gather", _GATHERERS)):
         if pattern.fullmatch(name):
             return role
     return _first_match(_OUTSIDE, name)
@@ -83,7 +85,7 @@ def leaves_out_a_seed(site: Site, defaults: Mapping[str, str]) -> bool:
 def excuse_by_value(result: Any) -> str:
     """Return an excuse that shows in the result itself, whatever library gave it."""
     kind = type(result)
-    if kind is float and _STARTED <= result <= time.time():
+    if kind is float and _STARTED <= result <= time():
         return CLOCK
     if kind is str and " at 0x" in result and _ADDRESS.search(result):
         return PROCESS

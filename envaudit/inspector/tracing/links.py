@@ -14,7 +14,7 @@ from weakref import ref
 from ...common.libraries import USER
 from .looks import CONTAINERS, Look
 from .operation import Operation, may_be_weakly_held
-from .origins import History, Known, Origins, keys_of_objects
+from .origins import History, Known, Origins, Written, keys_of_objects
 from .passes import Bundle
 from .paths import checksum, file_at
 
@@ -62,11 +62,12 @@ class Links:
         # Libraries also write files that they remove at once, as Python does when it imports.
         written = [path for path in self.operation.written if file_at(path).size >= 0]
         for before in self.operation.files:
-            history = self.origins.files.get(before.path)
+            own = self.origins.files.get(before.path)
             if before.path in written or file_at(before.path) != before:
                 written.append(before.path)
-            elif history:
-                self.through.append(history.latest)
+            elif own:
+                self.through.append(own.history.latest)
+                bundle.note("written_by", own.by if before.size >= 0 else b"")
             elif is_read and before.size >= 0:
                 bundle.note("file", checksum(before))
             if is_read and before.size >= 0 and before.path not in written:
@@ -120,13 +121,15 @@ class Links:
         return history
 
     def note_written(self, paths: Sequence[str], history: History) -> None:
+        operation = self.operation
+        written = Written(history, f"{operation.site.id} {operation.track.passes}".encode())
         for path in paths:
             earlier = self.origins.files.get(path)
             if earlier:  # it may have been appended to
-                self.through.append(earlier.latest)
-            self.origins.files.put(path, history)
+                self.through.append(earlier.history.latest)
+            self.origins.files.put(path, written)
             if os.path.dirname(path) != os.getcwd():
-                self.origins.files.put(os.path.dirname(path), history)
+                self.origins.files.put(os.path.dirname(path), written)
 
     def _follow_object(self, known: Known, position: int) -> None:
         operation, (history, kind, is_read) = self.operation, known

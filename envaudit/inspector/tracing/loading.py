@@ -8,6 +8,7 @@ import runpy
 from functools import lru_cache
 from importlib.machinery import SourceFileLoader
 from importlib.util import decode_source
+from io import FileIO
 from types import CodeType
 from typing import Any, Callable
 
@@ -38,7 +39,7 @@ class Loader:
 
     def traced_file(self, path: str, modified: int) -> CodeType:
         """Return a file's code. `modified` is there so that an edited file is compiled anew."""
-        with open(path, "rb") as file:
+        with FileIO(path) as file:
             content = file.read()
         return self.compiled(ast.parse(content, path), self.source(path, content), path)
 

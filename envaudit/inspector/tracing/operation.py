@@ -148,7 +148,7 @@ class Operation:
             return True
         if site.kind not in ("call", "operator") or self.callee.library == USER:
             return False
-        if result is None or site.is_discarded or "out" in site.keywords:
+        if result is None or site.is_discarded or "out" in site.keywords or site.label == "pop":
             return True
         return any(operand.identity == id(result) for operand in self.operands)
 

@@ -49,12 +49,19 @@ class Known(NamedTuple):
     is_read: bool  # a list or a dict, whose history only explains what is seen in it
 
 
+class Written(NamedTuple):
+    """A file that this run has written."""
+
+    history: History
+    by: bytes  # a site and the count of its pass, which tell the file apart as its name cannot
+
+
 class Origins:
     def __init__(self) -> None:
         self.values: Recent[bytes, int] = Recent()  # by token
         self.names: dict[str, int] = {}  # the pass that last set a variable of that name
         self.objects: Recent[tuple[int, type], History] = Recent()
-        self.files: Recent[str, History] = Recent()  # that this run has written
+        self.files: Recent[str, Written] = Recent()
         self.generators: dict[str, int] = {}  # the pass that last drew from each global one
         self.weights = 0  # the pass that last ran or trained a model
 

@@ -5,10 +5,10 @@ A bundle takes constant space: its digests and its sums of floats only grow.
 
 from __future__ import annotations
 
-import time
 from array import array
 from collections import Counter
 from hashlib import blake2b
+from time import monotonic_ns
 from typing import Any, Callable, Iterator, Sequence
 
 from ...values.chunks import chunk_of_buffer
@@ -51,7 +51,7 @@ class Bundle:
 
     def add(self, inputs: bytes, results: Sequence[Look]) -> None:
         self.count += 1
-        self.time = self.time or time.monotonic_ns()
+        self.time = self.time or monotonic_ns()
         self.inputs.update(inputs)
         for look in results:
             self.results.update(look.token)
@@ -95,6 +95,9 @@ class Bundle:
             totals = self._add_floats()
             row["values"] = {"": summary_of_totals("floats", [totals.count], totals, key)}
             row["rest"] = key.digest(self._rest.digest(), size=4)
+        if self.first:  # a seal without the key serves only edited code, and doubles the size
+            for summary in row.get("values", {}).values():
+                summary[4] = summary[4][:1] if summary[0] == "sealed" else summary[4]
         return row
 
     def _add_floats(self) -> Totals:

@@ -7,6 +7,8 @@ import re
 import sys
 import zlib
 from functools import lru_cache
+from io import FileIO
+from os import stat
 from stat import S_ISREG
 from typing import Any, NamedTuple
 
@@ -68,7 +70,7 @@ def file_named_by(value: Any) -> File | None:
 
 def file_at(path: str) -> File:
     try:
-        status = os.stat(path)
+        status = stat(path)
     except (OSError, ValueError):
         return File(path)
     return File(path, status.st_size if S_ISREG(status.st_mode) else -1, status.st_mtime_ns)
@@ -79,7 +81,7 @@ def checksum(file: File) -> bytes:
     """Return the size of a regular file, and a checksum of its first gigabyte."""
     total = 0
     try:
-        with open(file.path, "rb") as stream:
+        with FileIO(file.path) as stream:
             for _ in range(min(_MOST_PIECES, file.size // _PIECE + 1)):
                 total = zlib.crc32(stream.read(_PIECE), total)
     except OSError:

@@ -77,7 +77,11 @@ class _Rewriter(ExpressionRewriter):
         if isinstance(node, ast.AnnAssign) and (value is None or not is_a_store):
             return [changed(node, value=self.value(value, binds=binds))]
         if not is_a_store:
-            return [changed(node, value=self.value(value, binds=binds)) if value else node]
+            traced = changed(node, value=self.value(value, binds=binds)) if value else node
+            inner = [each for target in targets for each in ast.walk(target)]
+            if any(isinstance(each, _ACCESSES) for each in inner):  # as in `a[0], b.c = pair`
+                return [traced, _statement(report("forget_looks", node))]
+            return [traced]
         site = self.site("store", targets[0])
         site.binds = binds
         operand = Operands(site, self.value)

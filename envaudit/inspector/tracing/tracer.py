@@ -137,6 +137,10 @@ class Tracer:
             self._close(operation, value, None)
         return True
 
+    def forget_looks(self) -> None:
+        """Hear that a statement which is not followed has changed something in place."""
+        self.scribe.seen.forget()
+
     def raised(self) -> None:
         """End the operations of the calling frame, one of which has raised."""
         stack, frame = self._thread.stack, id(sys._getframe(1))
@@ -189,10 +193,6 @@ class Tracer:
             thread.is_busy = False
 
     def _give_up(self, operation: Operation, error: Exception) -> None:
-        if os.environ.get("ENVAUDIT_DEBUG"):
-            import traceback
-
-            traceback.print_exc()
         what = f"a value at {operation.site.place}, where tracing raised {type(error).__name__}"
         if not isinstance(error, RecursionError):  # which the script is about to meet itself
             self.log.leave_out(what, is_limit=False)
