@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 from tests.command import COMMAND, ROOT
@@ -19,35 +20,51 @@ JSON_LOAD = """
 import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).iterdir(): json.load(open(path))
 """
-TRAINING = """
-import sys, time, timm, torch
-torch.manual_seed(0)
-model, images = timm.create_model("resnet18"), torch.randn(8, 3, 224, 224)
-optimizer = torch.optim.Adam(model.parameters())
-for step in range(8):
-    start = time.perf_counter()
-    optimizer.zero_grad()
-    torch.nn.functional.cross_entropy(model(images), torch.arange(8)).backward()
-    optimizer.step()
-    print(time.perf_counter() - start)
+WORKLOADS = ROOT / "benchmarks" / "workloads"
+# `record` as the command runs it, but without the snapshot that comes first.
+RECORD = """
+import sys, msgspec
+from envaudit.capture.recording import record
+with open("run.json", "wb") as file:
+    file.write(msgspec.json.encode(record(sys.argv[1], sys.argv[2:]).recording))
 """
 
 
-def recorded_step():
-    Path("train.py").write_text(TRAINING)
-    python = python_in(REAL_MODELS.build())
-    outputs = (
-        run(COMMAND, "record", "--python", python, "--steps", "9", "-o", "train.json", "train.py"),
-        run(python, "train.py"),
-    )
-    return [statistics.mean(map(float, done.stdout.split()[1:])) for done in outputs]
+def recorded_run(environment, script, *peer):
+    """Time a whole run. The peer is the plain run, unless a module is named to run it."""
+    python, path = python_in(environment.build()), WORKLOADS / script
+    times = race([sys.executable, "-c", RECORD, python, path], [python, *peer, path], rounds=5)
+    print(f"{script}: {os.path.getsize('run.json'):,} bytes", file=sys.stderr)
+    return times
+
+
+def recorded_steps(steps):
+    """Return the mean time of those steps of a ResNet-18, recorded and plain."""
+    return [statistics.mean(times[steps]) for times in _seconds_of_each_step()]
+
+
+@cache
+def _seconds_of_each_step():
+    python, path = python_in(REAL_MODELS.build()), WORKLOADS / "resnet.py"
+    runs = run(sys.executable, "-c", RECORD, python, path), run(python, path)
+    print(f"resnet.py: {os.path.getsize('run.json'):,} bytes", file=sys.stderr)
+    return [list(map(float, done.stdout.split())) for done in runs]
 
 
 def bisection():
     """The peer runs the same trials, each in an environment that uv makes from its warm cache."""
     script = shutil.copy(ROOT / "examples" / "few_shot.py", ".")
     for name, environment in (("good", OLD_IMAGEIO), ("bad", NEW_IMAGEIO)):
-        run(COMMAND, "record", "--python", environment.build(), "-o", f"{name}.json", script)
+        run(
+            COMMAND,
+            "record",
+            "--python",
+            environment.build(),
+            "-o",
+            f"{name}.json",
+            script,
+            statuses=(0, 1),
+        )
     bisect = [COMMAND, "bisect", "good.json", "bad.json", "--python", NEW_IMAGEIO.build(), "--yes"]
     trials = re.findall(r"left\] (.*): \w+", run(*bisect).stderr)
     ours, start = seconds(bisect), time.perf_counter()

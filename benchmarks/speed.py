@@ -197,7 +197,27 @@ def rows():
     yield "collect, 4 hosts on one machine", "collect_env on each", small.collect
     yield "export", "pip lock", small.export
     yield "restore, with its check", "venv and pip install", small.restore
-    yield "a recorded ResNet-18 step", "a plain step", scenarios.recorded_step
+    recorded = scenarios.recorded_run
+    yield (
+        "recorded: a pipeline on a million rows",
+        "a plain run",
+        partial(recorded, DATA_STACK, "pipeline.py"),
+    )
+    yield (
+        "recorded: Hugging Face inference",
+        "a plain run",
+        partial(recorded, REAL_MODELS, "inference.py"),
+    )
+    covered = partial(
+        recorded, Environment("coverage==7.10.7"), "hot_loop.py", "-m", "coverage", "run"
+    )
+    yield "recorded: a pure-Python hot loop", "coverage run", covered
+    for words, steps in (("over 30 steps", slice(30)), ("in the first three", slice(3))):
+        yield (
+            f"recorded: a ResNet-18 step, {words}",
+            "a plain step",
+            partial(scenarios.recorded_steps, steps),
+        )
     yield "bisect", "the same trials in fresh environments", scenarios.bisection
     yield "diff of 1,000 machines", "json.load of their files", scenarios.small_fleet
     yield "diff of 10,000 machines", "diff of 1,000", scenarios.large_fleet
