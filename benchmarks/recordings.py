@@ -10,7 +10,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import tomllib
+import msgspec
 
 from tests.command import envaudit, findings, report, suspects
 from tests.environments import Environment
@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 
 
 def cases():
-    return tomllib.loads((HERE / "scripts.toml").read_text(encoding="utf-8"))["case"]
+    return msgspec.toml.decode((HERE / "scripts.toml").read_bytes())["case"]
 
 
 def outcome(case):

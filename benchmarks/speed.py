@@ -17,6 +17,7 @@ from tests.environments import (
     CUDA_TORCH,
     DATA_STACK,
     OLD_IMAGEIO,
+    REAL_MODELS,
     Environment,
     python_in,
     site_packages,

@@ -235,3 +235,23 @@ print(int(sum(np.loadtxt(file).sum() for file in glob.glob(f"{folder}/*"))))
 print(np.linspace(0, 1, 5).cumsum().max().item(), np.eye(2).trace().item())
 """
     report("diff", *recorded(NUMPY, script), status=0)
+
+
+@pytest.mark.parametrize("separator", [": ", ","])
+def test_a_result_that_is_printed_beside_a_path_still_counts(separator):
+    script = f"""{SCORE}
+import tempfile
+score = fuzz.WRatio("A", "a")  # root
+print(f"{{tempfile.gettempdir()}}/{{__import__('os').getpid()}}{separator}{{score}}")
+"""
+    assert [each["subject"] for each in errors(recorded(RAPIDFUZZ, script))] == marked(script)
+    report("diff", *recorded([RAPIDFUZZ[0]] * 2, script), status=0)
+
+
+def test_a_result_that_is_printed_beside_the_time_still_counts():
+    script = """
+import time, numpy as np
+shown = repr(np.float64(3))  # root
+print(f"{time.time()} {shown}")
+"""
+    assert [each["subject"] for each in errors(recorded(NUMPY, script))] == marked(script)

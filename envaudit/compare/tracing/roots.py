@@ -12,7 +12,9 @@ from ...fingerprint.trace import Trace
 from ..summaries import OTHER_KEY
 from ..suspects import Evidence
 from . import words
-from .flow import Cause, Flow, Models
+from .causes import Cause
+from .consequences import matters
+from .flow import Flow, Models
 from .pairing import Node, mark_other_lengths, paired
 
 _MOST_REACHED = 3
@@ -71,7 +73,11 @@ class TraceComparison:
         """Return the first operation that makes a large difference of rounding."""
         is_printed = any(n.differs and n.site.role == "output" for n in self.flow.rounding.reached)
         for node in sorted(self.flow.rounding.reached, key=lambda each: each.order):
-            if node.differs and self.flow.kinds_at(node) == {"rounding"} and not node.is_plain:
+            if (
+                node.differs
+                and self.flow.causes.kinds_at(node) == {"rounding"}
+                and not node.is_plain
+            ):
                 message = f"{words.what_differs(node)}, from inputs that differ by rounding"
                 finding = self._at(node, "rounding", message)
                 is_suspect = is_printed and self._has_changed(node) and node.b.model != "trained"
@@ -83,7 +89,7 @@ class TraceComparison:
         lines = sum(len(source.lines) for source in self.b.sources)
         excused = set()
         for node in self.nodes:
-            if node.state != "same" and "excuse" in self.flow.kinds_at(node):
+            if node.state != "same" and "excuse" in self.flow.causes.kinds_at(node):
                 excused.add(node.place)
         states = Counter(node.state for node in self.nodes if _has_a_result(node))
         return {
@@ -99,7 +105,9 @@ class TraceComparison:
         for node in self.nodes:
             if set(node.site.libraries) <= {"python"} or not _has_a_result(node):
                 continue
-            reasons = [cause.reason for cause in self.flow.causes[node] if cause.kind == "excuse"]
+            reasons = [
+                cause.reason for cause in self.flow.causes.at[node] if cause.kind == "excuse"
+            ]
             if node.differs and reasons:
                 excused[node.site.id] = reasons[0]
             elif node.state != "alone":
@@ -110,7 +118,7 @@ class TraceComparison:
         node = cause.node
         blamed = cause.form.node if cause.form and self._is_due_to_form(cause) else node
         finding = self._at(blamed, "drift", self._message(cause, blamed))
-        if not self.flow.matters(cause):
+        if not matters(cause, self.flow.causes):
             finding = replace(finding, code="harmless")
             return finding.given("a value differs") if cause.kind in ("call", "record") else finding
         finding = replace(finding, reaches=self._reaches(cause, blamed))
@@ -196,6 +204,7 @@ class TraceComparison:
         others = words.upstream_of(node) if looks_upstream else words.makers_of_its_objects(node)
         libraries = [*node.site.libraries, *node.site_a.libraries]
         libraries += [library for other in others for library in other.site.libraries]
+        libraries = libraries or ["python"]
         in_order = sorted(dict.fromkeys(libraries), key=lambda library: library == "python")
         suspects = self.evidence.suspects_of_a_call(tuple(in_order))
         if node.has_other_code:

@@ -2,7 +2,8 @@
 
     loading      finds the user's files, and has them rewritten as they are compiled
     rewriting    makes each operation report to the tracer, from the user's own frame
-    tracer       hears those reports, and turns each into a pass of its site
+    tracer       hears those reports, and follows each `operation` from its operands to its end
+    scribe       notes each pass: its `results`, its `links` to earlier ones, its site's description
     looks        reads a value without changing it
     callees      says what was called and who owns it; `excuses` says what varies anyway
     origins      remembers which pass made each value, object and file

@@ -10,9 +10,10 @@ from functools import lru_cache
 from time import time
 from typing import Any, Mapping
 
-from ...common.tracing import CLOCK, ORDER, PATH, PROCESS
+from ...common.tracing import CLOCK, MAY_BE_UNSEEDED, ORDER, PATH, PROCESS, UNSEEDED
 from .callees import PYTHON, Callee
-from .sites import Site
+from .looks import TIMING
+from .operation import Operation, Result
 
 _STARTED = time()
 # By the name of the callee.
@@ -53,7 +54,7 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")
 
 
 @lru_cache(maxsize=4096)
-def excuse_of(name: str) -> str:
+def _excuse_by_name(name: str) -> str:
     """Return why the results of a callee of that name vary anyway, or ""."""
     return _first_match(_VARYING, name)
 
@@ -72,17 +73,36 @@ def takes_a_path_apart(callee: Callee) -> bool:
     return callee.library == PYTHON and not _READS.fullmatch(callee.name)
 
 
-def is_unseeded(callee: Callee, has_arguments: bool) -> bool:
-    """Return whether a call makes or seeds a generator from the system's entropy."""
-    return not has_arguments and bool(_GENERATORS.fullmatch(callee.name))
+def excuse_for(operation: Operation, result: Result | None) -> str:
+    """Return why an operation may vary anyway, by its callee, its result or its operands."""
+    site, callee = operation.site, operation.callee
+    excuse = _excuse_by_name(callee.name) or (_excuse_by_value(result.value) if result else "")
+    if excuse:
+        return excuse
+    gives_an_object = result is not None and bool(result.look.objects)
+    for operand in operation.operands:
+        look = operand.look
+        if look.has_a_place and takes_a_path_apart(callee):
+            return PATH
+        if look.has_a_set and (callee.library == PYTHON or not gives_an_object):
+            return ORDER
+        if look.has_timings and (site.kind != "subscript" or TIMING.fullmatch(site.label)):
+            return CLOCK
+    return ""
 
 
-def leaves_out_a_seed(site: Site, defaults: Mapping[str, str]) -> bool:
-    is_given = any(name in site.keywords for name in (*_SEEDS, None))
-    return not is_given and any(defaults.get(name) == "None" for name in _SEEDS)
+def lack_of_a_seed(call: Operation, defaults: Mapping[str, str]) -> str:
+    """Return an excuse if a call makes a generator with no seed, or leaves its own seed out."""
+    has_arguments = any(each.look.token != b"none" for each in call.operands[1:])
+    if not has_arguments and _GENERATORS.fullmatch(call.callee.name):
+        return UNSEEDED
+    may_be_given = any(name in call.site.keywords for name in (*_SEEDS, None))
+    if not may_be_given and any(defaults.get(name) == "None" for name in _SEEDS):
+        return MAY_BE_UNSEEDED
+    return ""
 
 
-def excuse_by_value(result: Any) -> str:
+def _excuse_by_value(result: Any) -> str:
     """Return an excuse that shows in the result itself, whatever library gave it."""
     kind = type(result)
     if kind is float and _STARTED <= result <= time():

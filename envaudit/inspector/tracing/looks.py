@@ -21,7 +21,7 @@ from ...values.dtypes import is_16_bit_float, is_float
 from ...values.leaves import Reader
 from ...values.parts import Group, Labelled, Objects, Part, Unread, Words
 from ...values.private import NotReduced, Reduced, Reduction, reduced
-from .paths import is_a_place
+from .paths import A_PLACE, without_places
 
 SCALARS = frozenset([int, float, bool, str, type(None)])
 CONTAINERS = frozenset([list, tuple, dict, set, frozenset])
@@ -31,7 +31,7 @@ _MOST_MEMBERS = 50_000  # in one value, apart from those of arrays and of lists 
 _WORK_OF_A_PART, _WORK_OF_A_MEMBER = 16_384, 64  # as many elements take as long to read
 _TEXT_DTYPES = ("object", "str", "string", "large_string", "utf8")
 _SETTINGS = ("Namespace", "SimpleNamespace")
-_OPAQUE, _PLACE = Words("object", ["an object"]), Words("path", ["a path"])
+_OPAQUE = Words("object", ["an object"])
 
 
 class Look:
@@ -85,13 +85,10 @@ def safe_reader() -> Reader:
 def _scalar(value: Any) -> Look:
     kind = type(value)
     if kind is str:
-        if is_a_place(value):
-            look = Look(b"path", b"path", "path")
-            look.has_a_place = True
-            return look
-        token = b"text " + blake2b(value.encode(errors="replace"), digest_size=12).digest()
+        text = without_places(value)
+        token = b"text " + blake2b(text.encode(errors="replace"), digest_size=12).digest()
         look = Look(token, token, "str")
-        look.work = len(value)
+        look.work, look.has_a_place = len(value), text != value
         return look
     token = _token_of_number(value)
     if kind is float and math.isfinite(value):
@@ -178,9 +175,9 @@ class _Reader:
         kind = type(value)
         if kind is str and len(self.tokens) < FEW_MEMBERS:
             self.tokens.append(_scalar(value).token)
-        if _is_a_path_or_a_device(value):
+        if _names_a_place(value):
             self.has_a_place = True
-            return _PLACE
+            return Words("path", [_without_places(value)])
         if self.is_opaque(value):
             if len(self.objects) < FEW_MEMBERS:
                 self.objects.append((id(value), kind))
@@ -235,7 +232,7 @@ class _Reader:
         if isinstance(part, Group):
             return part._replace(members=self._counted(part.members))
         if isinstance(part, Objects):
-            return part._replace(batches=map(_without_places, part.batches))
+            return part._replace(batches=map(_batch_without_places, part.batches))
         return part
 
     def _counted(self, members: Iterable[tuple[object, Any]]) -> Iterator[tuple[object, Any]]:
@@ -282,21 +279,27 @@ def _length(container: Any) -> int:
     return length
 
 
-def _is_a_path_or_a_device(value: Any) -> bool:
+def _names_a_place(value: Any) -> bool:
     kind = type(value)
     if kind is str:
-        return is_a_place(value)
+        return bool(without_places(value) != value)
     return str(kind.__module__).startswith("pathlib") or kind.__name__ == "device"
 
 
 def _holds_a_place(member: Any) -> bool:
     if type(member) in (list, tuple):
-        return any(map(_is_a_path_or_a_device, islice(member, FEW_MEMBERS)))
-    return _is_a_path_or_a_device(member)
+        return any(map(_names_a_place, islice(member, FEW_MEMBERS)))
+    return _names_a_place(member)
 
 
-def _without_places(batch: list[Any]) -> list[Any]:
-    return ["a path"] * len(batch) if batch and _is_a_path_or_a_device(batch[0]) else batch
+def _without_places(value: Any) -> Any:
+    if type(value) is str:
+        return without_places(value)
+    return A_PLACE if _names_a_place(value) else value
+
+
+def _batch_without_places(batch: list[Any]) -> list[Any]:
+    return list(map(_without_places, batch)) if batch and _names_a_place(batch[0]) else batch
 
 
 def _is_a_timing(key: Any, member: Any) -> bool:

@@ -31,6 +31,12 @@ class Operand(NamedTuple):
     objects: Sequence[Known] = ()  # found at once, since the value may be gone by the end
 
 
+class Result(NamedTuple):
+    name: str  # of an operand that was changed, or "" for what the operation gave
+    value: Any
+    look: Look
+
+
 class Operation:
     callee = PLAIN
     is_over_a_container = False
@@ -152,8 +158,8 @@ class Operation:
             return True
         return any(operand.identity == id(result) for operand in self.operands)
 
-    def changes(self, seen: Seen) -> list[tuple[str, Any, Look]]:
-        """Look again, and return the name, value and look of each operand that has changed."""
+    def changes(self, seen: Seen) -> list[Result]:
+        """Look again, and return each operand that has changed."""
         candidates: list[tuple[str, Any, Look]] = []
         for position, operand in enumerate(self.operands):
             is_written_to = self.site.kind != "store" or position == 0
@@ -168,7 +174,7 @@ class Operation:
                 self.track.work += after.work
                 looks.append((value, after))
                 if (after.token, after.form) != (before.token, before.form):
-                    found.append((name, value, after))
+                    found.append(Result(name, value, after))
         has_gone = any(value is None for _, value, _ in candidates)  # as a view that was written to
         if has_gone or any(type(value) not in CONTAINERS for _, value, _ in found):
             seen.forget()

@@ -9,9 +9,11 @@ import zlib
 from functools import lru_cache
 from io import FileIO
 from os import stat
+from os.path import isabs
 from stat import S_ISREG
 from typing import Any, NamedTuple
 
+A_PLACE = "a path"
 _LONGEST = 4096
 _PIECE, _MOST_PIECES = 1 << 20, 1024
 _FILE_NAME = re.compile(r"[\w~-]*([/\\.][A-Za-z_.][\w.-]*|/\d\w*\.\w+)+/?")
@@ -30,26 +32,32 @@ def _given_paths() -> set[str]:
     return {word for word in words if _FILE_NAME.fullmatch(word) or os.path.exists(word)}
 
 
-_MENTION = re.compile("|".join(map(re.escape, _folders())))
+_FOLDERS = "|".join(map(re.escape, _folders()))
+_MENTION = re.compile(rf"""(?:{_FOLDERS}|(?<![\w./:])(?P<top>/[\w.-]+))[^\s,;:|=()\[\]{{}}'"]*""")
 _GIVEN = _given_paths()
 
 
-def is_a_place(text: str) -> bool:
-    """Return whether text is a path or mentions one of this machine's, or names a device."""
+def without_places(text: str) -> str:
+    """Return text with A_PLACE for each path of this machine's in it, or for a device's name."""
     if len(text) > _LONGEST:
-        return False
+        return text
     if text in _GIVEN or _DEVICE.fullmatch(text):
-        return True
+        return A_PLACE
     if os.sep not in text:
-        return False
-    if os.path.isabs(text) and _is_a_top_folder(os.sep.join(text.split(os.sep)[:2])):
-        return True
-    return "\n" not in text.strip() and bool(_MENTION.search(text))
+        return text
+    if " " in text and isabs(text) and file_at(text).modified >= 0:
+        return A_PLACE
+    return _MENTION.sub(_unless_it_only_looks_like_a_path, text)
+
+
+def _unless_it_only_looks_like_a_path(mention: re.Match[str]) -> str:
+    is_a_path = not mention["top"] or _is_a_top_folder(mention["top"])
+    return A_PLACE if is_a_path else mention[0]
 
 
 @lru_cache(maxsize=64)
 def _is_a_top_folder(path: str) -> bool:
-    return len(path) > 1 and "\0" not in path and os.path.isdir(path)
+    return os.path.isdir(path)
 
 
 class File(NamedTuple):

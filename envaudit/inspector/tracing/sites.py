@@ -31,7 +31,11 @@ class Source:
 
     def new_id(self, *label: str) -> str:
         """Return an id for the next thing with that label. An edit elsewhere does not change it."""
-        text = " ".join((self.name, str(self.cell), *label))
+        # An id has no key. One byte of each word tells most apart, and is too little to guess it.
+        hints = [
+            blake2b(word.encode(errors="replace"), digest_size=1).hexdigest() for word in label
+        ]
+        text = " ".join((self.name, str(self.cell), *hints))
         self._counts[text] += 1
         return blake2b(f"{text} {self._counts[text]}".encode(), digest_size=6).hexdigest()
 
