@@ -38,7 +38,7 @@ class Reduced(NamedTuple):
     is_guessable: bool = True
 
     def summary(self, key: Key) -> list[Any]:
-        key = key.for_label(self.name)
+        key = key.for_label(self.name or "0")  # another release may return it first in a tuple
         if self.totals:
             return summary_of_totals(self.type, self.shape, self.totals, key)
         keys = [key] if self.is_guessable else [key, NO_KEY]

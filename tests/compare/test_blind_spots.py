@@ -91,7 +91,8 @@ if "CHANGED" in os.environ: x[{place}] = {value}
 """
     pair = recorded_twice(script, Environment("numpy==1.26.4 pandas==2.2.3"))
     first = report("diff", *pair, status=1)["findings"][0]
-    assert first["code"] == "drift" and "script.py:5" in first["reaches"]
+    assert first["code"] == "drift" and "a variable" in first["message"]
+    assert ("script.py:3" if reading == "csv(x)" else "script.py:6") in first["reaches"]
 
 
 KINDS = """
@@ -161,10 +162,11 @@ def test_a_model_in_onnx_runtime_is_seen():
     script = """
 import numpy, onnxruntime, onnxruntime.datasets, os
 session = onnxruntime.InferenceSession(onnxruntime.datasets.get_example("sigmoid.onnx"))
-session.run(None, {"x": numpy.full((3, 4, 5), "CHANGED" in os.environ, "float32")})
+x = numpy.full((3, 4, 5), "CHANGED" in os.environ, "float32")
+session.run(None, {"x": x})
 """
     pair = recorded_twice(script, Environment("onnxruntime==1.20.1 numpy==1.26.4"))
-    assert "script.py:4" in report("diff", *pair, status=1)["findings"][0]["reaches"]
+    assert "script.py:5" in report("diff", *pair, status=1)["findings"][0]["reaches"]
 
 
 def test_a_recording_that_saw_none_of_the_users_code_is_unverified():

@@ -174,13 +174,19 @@ for value in y[0]:
     ("reading", "words"),
     [
         ("float(os.environ['SCALE'])", "a variable"),
+        ("'2' in os.environ", "a variable"),
         ("np.loadtxt(os.environ['FILE'])", "a file"),
         ("float(open(os.environ['FILE']).read())", "a file"),
     ],
 )
 def test_an_input_from_outside_is_called_that(reading, words, tmp_path):
     sides = [
-        {"SCALE": scale, "FILE": write(tmp_path / f"{scale}.txt", scale), "UNUSED": scale}
+        {
+            "SCALE": scale,
+            "FILE": write(tmp_path / f"{scale}.txt", scale),
+            scale: "",
+            "UNUSED": scale,
+        }
         for scale in ("2", "3")
     ]
     script = f"import os, numpy as np\nos.getenv('UNUSED')\nscale = {reading}\nnp.ones(3) * scale"

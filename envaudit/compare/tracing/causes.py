@@ -83,7 +83,7 @@ def _hands_on(node: Node, cause: Cause) -> bool:
     if node.holds:
         return True
     if node.state == "rounding":  # whatever differed more has died out
-        return cause.kind in ("rounding", "form")
+        return cause.kind in ("rounding", "form", "excuse")  # two times of day are near
     return node.state != "same"
 
 

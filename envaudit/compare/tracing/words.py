@@ -26,7 +26,8 @@ def what_differs(node: Node) -> str:
     if columns := _other_columns(node):
         return columns
     before, after = _shape(a), _shape(b)
-    is_reshaped = a.shape != b.shape and before and after
+    says_more = difference and difference.impact in ("range", "dtype", "non-finite")
+    is_reshaped = a.shape != b.shape and before and after and not says_more
     if is_reshaped and {before, after}.isdisjoint((NOTHING, AN_OBJECT)):
         message = f"{before} → {after}"
     if shown := _previews(node):

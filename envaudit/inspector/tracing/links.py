@@ -12,6 +12,7 @@ from typing import Any, Sequence
 from weakref import ref
 
 from ...common.libraries import USER
+from .callees import PYTHON, library_of_type
 from .looks import CONTAINERS, Look
 from .operation import Operation, may_be_weakly_held
 from .origins import History, Known, Origins, Written, keys_of_objects
@@ -146,6 +147,8 @@ class Links:
             may_change_it = False
         elif position == 0:
             may_change_it = not is_a_container or operation.may_have_changed_its_operands(False)
+        elif "file" in operation.site.keywords and library_of_type(kind) == PYTHON:
+            may_change_it = not is_a_container  # the stream of a `print`
         else:
             only_shows_it = operation.callee.is_builtin or operation.callee.name[:4] == "logg"
             may_change_it = not (is_a_container or only_shows_it)

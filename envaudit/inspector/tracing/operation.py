@@ -71,6 +71,8 @@ class Operation:
         if position == 0 and site.kind not in _HANDED_ON:
             self.callee = callee_at(site, value)
             self.is_over_a_container = kind in _BUILTINS
+        elif site.kind == "operator" and kind.__name__ == "_Environ":  # as after `in`
+            self.callee = callee_at(site, value)
         if kind is MethodType:  # which stands for the object that it is bound to
             value, kind = value.__self__, type(value.__self__)
         if kind in SCALARS:
