@@ -64,10 +64,10 @@ def has_changed_its_receiver(operation: Operation, results: list[Result]) -> boo
     receiver = operation.operands[0]
     if operation.is_plain or not receiver.look.is_opaque or not receiver.get:
         return False
-    given = results[0].value if results else None
-    if given is None or given is receiver.get():
+    given, owner = results[0].value if results else None, receiver.get()
+    if given is None or given is owner:
         return True
-    return operation.site.is_method and operation.state != state_of(receiver.get())
+    return operation.site.is_method and owner is not None and operation.state != state_of(owner)
 
 
 def keep(operation: Operation, bundle: Bundle, results: list[Result], shows_values: bool) -> None:
