@@ -15,6 +15,7 @@ from ..inspector.recording.originals import COPY, NOTE, entry_name
 from ..inspector.recording.writers import SQLITE_SUFFIXES
 
 _PREFIX = "envaudit-originals-"
+_CACHE_VARIABLES = ("XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "TORCH_HOME")
 
 
 class Original(NamedTuple):
@@ -49,6 +50,21 @@ class Originals:
                 self._put_back(original)
             elif not is_shared:
                 self._fail(original, "another program is writing to it")
+
+    def remove_new_files(self) -> None:
+        """Remove what the run has made, so that no later run finds it. Libraries' caches stay."""
+        notes = [entry for entry in self.folder.iterdir() if entry.is_file()]
+        paths = [Path(os.fsdecode(note.read_bytes())) for note in notes]
+        new = [path for path in paths if path.is_absolute() and os.path.lexists(path)]
+        in_use = _files_being_written() if new else set()
+        for path in sorted(new, reverse=True):  # so that a folder comes after its files
+            if str(path) in in_use or _is_in_a_cache(path):
+                continue
+            with suppress(OSError):  # a folder may hold what another program has put there
+                if path.is_dir() and not path.is_symlink():
+                    path.rmdir()
+                else:
+                    path.unlink()
 
     def discard(self) -> None:
         """Delete the copies, unless one of them could not be put back."""
@@ -115,6 +131,18 @@ class Originals:
                     shutil.copy2(original.copy, entry / "handed over", follow_symlinks=False)
                     os.replace(entry / "handed over", entry / COPY)
         return is_shared
+
+
+def _is_in_a_cache(path: Path) -> bool:
+    """Return whether a path is where libraries keep their downloads, and not in the project."""
+    home, project = Path.home().resolve(), Path.cwd()
+    if path.is_relative_to(project) and not home.is_relative_to(project):
+        return False
+    caches = [os.environ[name] for name in _CACHE_VARIABLES if os.environ.get(name)]
+    if any(path.is_relative_to(os.path.realpath(cache)) for cache in caches):
+        return True
+    inside = path.relative_to(home).as_posix() if path.is_relative_to(home) else ""
+    return inside.startswith((".", "Library/", "AppData/", "scikit_learn_data", "nltk_data"))
 
 
 def _still_runs(folder: Path) -> bool:

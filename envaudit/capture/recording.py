@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from .originals import Originals
 from .processes import Descendants
 from .sources import FOLDER, PACKAGE, inspector_sources
 
+_ERRORS, _MOST_LAST_BYTES = "stderr", 300
 _BOOTSTRAP = "import sys\nwith open(sys.argv[1]) as stream: exec(eval(stream.readline()))"
 
 
@@ -31,6 +33,7 @@ class Run(NamedTuple):
     put_back: Sequence[Path] = ()  # the files that the run changed, and that are as before again
     not_put_back: Sequence[str] = ()  # for each of the others, why not and where its copy is
     used_destination: bool = False
+    last_words: str = ""  # of an experiment, on stderr
 
 
 def record(
@@ -49,8 +52,8 @@ def record(
     """Run a script or `-m` and a module, with its arguments, and return what was recorded.
 
     A run that is cut short leaves no process, and the files that were there as they were. So does
-    an experiment, which also runs without the standard streams. `destination` is the file that the
-    caller means to replace with the recording.
+    an experiment, which also leaves no new file, and runs without the standard streams.
+    `destination` is the file that the caller means to replace with the recording.
     """
     try:
         with tempfile.TemporaryDirectory(prefix="envaudit-", ignore_cleanup_errors=True) as folder:
@@ -65,50 +68,65 @@ def record(
                 until,
                 str(originals.folder),
                 destination,
+                is_experiment,
             )
             is_cut_short = True
             try:
-                process = _start(python, command, options, descendants.variables, is_experiment)
+                process = _start(python, command, options, descendants.variables)
                 if is_experiment:
                     status, was_told_to_stop = process.wait(), False
                 else:
                     status, was_told_to_stop = _wait(process)
                 recording = _assembled(Path(folder), command, status)
+                last_words = _last_line(Path(folder, _ERRORS))
                 is_cut_short = was_told_to_stop or recording.was_cut_short
             finally:
                 used_destination = originals.holds(destination)
-                _clean_up(descendants, originals, undo=is_cut_short or is_experiment)
+                _clean_up(descendants, originals, is_cut_short, is_experiment)
     except OSError as error:
         raise InputError(f"cannot record: {error.strerror}") from error
-    return Run(recording, status, originals.restored, originals.failures, used_destination)
+    put_back, not_put_back = originals.restored, originals.failures
+    return Run(recording, status, put_back, not_put_back, used_destination, last_words)
 
 
 def _start(
-    python: str,
-    command: Sequence[str],
-    options: Options,
-    variables: Mapping[str, str],
-    is_experiment: bool,
+    python: str, command: Sequence[str], options: Options, variables: Mapping[str, str]
 ) -> "subprocess.Popen[bytes]":
     start = Path(options.folder, "payload")
     sources = {**inspector_sources(without={"probes"}), PACKAGE: FOLDER}
     start.write_bytes(payload(sources, "recording.main", options))
-    stream = subprocess.DEVNULL if is_experiment else None
     words = [python, "-c", _BOOTSTRAP, str(start), *command]
-    return subprocess.Popen(words, env=variables, stdin=stream, stdout=stream, stderr=stream)
+    if not options.is_experiment:
+        return subprocess.Popen(words, env=variables)
+    nothing = subprocess.DEVNULL
+    with open(Path(options.folder, _ERRORS), "wb") as errors:
+        return subprocess.Popen(words, env=variables, stdin=nothing, stdout=nothing, stderr=errors)
 
 
-def _clean_up(descendants: Descendants, originals: Originals, undo: bool) -> None:
+def _last_line(path: Path) -> str:
+    if not path.exists():
+        return ""
+    with open(path, "rb") as file:
+        file.seek(max(0, path.stat().st_size - _MOST_LAST_BYTES))
+        return file.read().decode(errors="replace").strip().rpartition("\n")[2]
+
+
+def _clean_up(
+    descendants: Descendants, originals: Originals, is_cut_short: bool, is_experiment: bool
+) -> None:
     """No second Ctrl-C interrupts this, since it would leave a file half put back."""
     postponed: list[int] = []
     handlers = {}
+    hears_signals = threading.current_thread() is threading.main_thread()
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if number := getattr(signal, name, None):
+        if hears_signals and (number := getattr(signal, name, None)):
             handlers[number] = signal.signal(number, lambda number, _: postponed.append(number))
     try:
-        if undo:
+        if is_cut_short or is_experiment:
             descendants.end()
             originals.put_back()
+        if is_experiment:
+            originals.remove_new_files()
         originals.discard()
     finally:
         for number, handler in handlers.items():

@@ -2,11 +2,11 @@ import os
 from argparse import REMAINDER, ArgumentParser, Namespace
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from ..capture import DEFAULT_TIMEOUT
 from ..capture.recording import Run, record
+from ..capture.workloads import workload
 from ..diagnose.recording import recording_faults
 from ..errors import InputError
 from ..findings import listing
@@ -21,18 +21,6 @@ EXAMPLES = """examples:
   envaudit record --twice -o tests.json -m pytest
   envaudit record --values -o notebook.json analysis.ipynb
   envaudit record --watch -o nan.json train.py      (until the first NaN)"""
-
-
-_MODULES_OF_COMMANDS = {"pytest": "pytest", "torchrun": "torch.distributed.run"}
-
-
-class _Cell(msgspec.Struct):
-    cell_type: str
-    source: str | list[str]
-
-
-class _Notebook(msgspec.Struct):
-    cells: list[_Cell]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -140,26 +128,7 @@ def _ending(recording: Recording) -> str:
 
 
 def _workload(arguments: Namespace) -> list[str]:
-    """Return a script, a notebook, or `-m` and a module, followed by its arguments."""
     words: list[str] = arguments.script
     if arguments.module:
         return ["-m", *arguments.module, *words]
-    words = words[1:] if words[:1] == ["--"] else words
-    if words[:1] in (["python"], ["python3"]) and not os.path.isfile(words[0]):
-        words = words[1:]
-    if not words or words == ["-m"]:
-        raise InputError("name a script, a notebook, or a module after -m")
-    if words[0] in _MODULES_OF_COMMANDS and not os.path.isfile(words[0]):
-        return ["-m", _MODULES_OF_COMMANDS[words[0]], *words[1:]]
-    if words[0] != "-m" and not os.path.isfile(words[0]):
-        raise InputError(f"{words[0]}: no such script")
-    if words[0].lower().endswith(".ipynb"):
-        _require_a_notebook(words[0])
-    return words
-
-
-def _require_a_notebook(path: str) -> None:
-    try:
-        msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=_Notebook)
-    except (msgspec.MsgspecError, UnicodeError, OSError) as error:
-        raise InputError(f"{path}: not a notebook as Jupyter saves it: {error}") from error
+    return workload(words[1:] if words[:1] == ["--"] else words)

@@ -53,7 +53,9 @@ def _only_reports_failure(recording: Recording) -> bool:
     trace = recording.trace
     if trace is None or not recording.reached_its_end:
         return False
-    return bool(trace.outcomes) or any(set(site.libraries) - {"python"} for site in trace.sites)
+    if trace.outcomes or recording.name == "-m pytest":
+        return bool(trace.outcomes)
+    return any(set(site.libraries) - {"python"} for site in trace.sites)
 
 
 def _omissions(recording: Recording) -> Iterator[Finding]:

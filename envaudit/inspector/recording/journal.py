@@ -43,6 +43,7 @@ class Options(NamedTuple):
     until: Sequence[Any]  # stop after a site's pass: its id, its test and its count
     originals: str  # the folder for copies of the files that the script changes
     destination: str  # the file that the recording will replace, if there is one
+    is_experiment: bool  # all that it does to files will be undone
 
 
 class Journal:

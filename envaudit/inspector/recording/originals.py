@@ -1,7 +1,8 @@
 """Copies each file just before the script first changes it, so that the host can put it back.
 
 Each such path gets one entry in a folder, named by `entry_name`. Where nothing was at the path, the
-entry is an empty file. Otherwise it is a folder with the COPY, and a NOTE of the path and inode.
+entry is a file that holds the path. Otherwise it is a folder with the COPY, and a NOTE of the path
+and the inode.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import os
 import shutil
 import threading
 from contextlib import suppress
+from io import FileIO
 from typing import Callable
 
 COPY, NOTE = "copy", "note"
@@ -76,8 +78,8 @@ def _resolved(given: object, follow_link: bool) -> str | None:
 def _make_entry(entry: str, path: str) -> None:
     """Of two workers that race here the first wins, as the second may copy what the first wrote."""
     if not (os.path.islink(path) or os.path.isfile(path) or os.path.isdir(path)):
-        with suppress(FileExistsError):
-            os.close(os.open(entry, os.O_CREAT | os.O_EXCL))
+        with suppress(FileExistsError), FileIO(entry, "x") as note:
+            note.write(os.fsencode(path))
         return
     draft = f"{entry}.{os.getpid()}.{threading.get_ident()}"
     os.mkdir(draft)

@@ -8,10 +8,11 @@ import os
 import shutil
 import sys
 from functools import partial
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 from ..tracing.patching import ImportWatcher, wrap
 from .journal import Journal, Options
+from .named_files import NamedFiles
 from .originals import Originals
 
 SQLITE_SUFFIXES = ("-wal", "-shm", "-journal")
@@ -42,6 +43,8 @@ def keep_originals(imports: ImportWatcher, journal: Journal) -> None:
     options = journal.options
     originals = Originals(options.originals, journal.give_up)
     WriteWatcher(originals, options, journal.tracer.note_write).start(imports)
+    if options.is_experiment:
+        journal.tracer.hear_of_argument = NamedFiles(originals).keep
 
 
 class WriteWatcher:
@@ -78,6 +81,10 @@ class WriteWatcher:
         elif event == "os.rename":
             self.originals.keep(arguments[0], is_removed=True)
             self.originals.keep(arguments[1], is_removed=True)
+            for arrival in _arrivals(*arguments[:2]):
+                self.originals.keep(arrival, is_removed=True)
+        elif event in ("os.link", "os.symlink"):
+            self.originals.keep(arguments[1], is_removed=True)
         elif event == "sqlite3.connect" and isinstance(arguments[0], (str, os.PathLike)):
             for suffix in ("", *SQLITE_SUFFIXES):
                 self.originals.keep(os.fsdecode(arguments[0]) + suffix)
@@ -103,6 +110,15 @@ class WriteWatcher:
         if _argument(arguments, options, 2, "mode") not in (None, "r"):
             self.originals.keep(_argument(arguments, options, 1, "name"))
         original(*arguments, **options)
+
+
+def _arrivals(source: Any, destination: Any) -> Iterator[str]:
+    """Yield the new path of everything in a folder that is being renamed."""
+    if os.path.isdir(source):
+        for folder, folders, files in os.walk(os.fsdecode(source)):
+            inside = os.path.relpath(folder, os.fsdecode(source))
+            for name in (*folders, *files):
+                yield os.path.join(os.fsdecode(destination), inside, name)
 
 
 def _argument(arguments: tuple[Any, ...], options: dict[str, Any], position: int, name: str) -> Any:

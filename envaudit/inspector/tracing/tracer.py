@@ -9,10 +9,10 @@ import builtins
 import os
 import sys
 import threading
-from typing import Any, TypeVar
+from typing import Any, Callable, TypeVar
 
 from ...common.libraries import USER
-from .callees import PYTHON
+from .callees import PYTHON, Callee
 from .expressions import TRACER
 from .gates import Gates
 from .generators import generator_states
@@ -40,6 +40,7 @@ class Tracer:
         self.log = log
         self.is_on = True
         self.is_past_the_first_step = False
+        self.hear_of_argument: Callable[[Callee, Any], None] | None = None  # of a library's call
         self._thread = _Thread()
 
     def start(self) -> None:
@@ -95,10 +96,8 @@ class Tracer:
         if not stack or stack[-1].site.id != site_id or thread.is_busy:
             return value
         operation = stack[-1]
-        if operation.frame != id(
-            sys._getframe(1)
-        ):  # a pass that is skipped, inside one that is not
-            return value
+        if operation.frame != id(sys._getframe(1)):
+            return value  # a pass that is skipped, inside one that is not
         thread.is_busy = True
         try:
             if not _must_not_look():
@@ -161,6 +160,8 @@ class Tracer:
             return
         callee = operation.callee
         is_from_a_library = callee.library not in (PYTHON, USER)
+        if self.hear_of_argument and position and callee.library != USER:
+            self.hear_of_argument(callee, value)
         # The states are taken after the last operand, since the operands may draw too.
         is_last = position == operation.site.positionals + len(operation.site.keywords)
         if is_last and (is_from_a_library or callee.name.startswith("random.")):

@@ -1,0 +1,48 @@
+"""Keeps each file that the script names to a library or a shell, in case that writes to it.
+
+No hook sees such a write, as by a database's COPY. Since inputs get copied too, only experiments
+do this.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import PurePath
+from typing import Any
+
+from ..tracing.callees import PYTHON, Callee
+from ..tracing.paths import file_at
+from .originals import Originals
+
+_LARGEST, _MOST_NAMES, _LONGEST_TEXT, _MOST_WORDS = 256 << 20, 1000, 4096, 32
+_FILE_NAME = re.compile(r"""[^\s'"<>|=;(),]+\.[A-Za-z]\w{0,9}\b""")
+_RUNS_A_PROGRAM = re.compile(r"subprocess\..*|os\.system")
+_ONLY_READS = re.compile(r".*\.(?:im)?(?:read|load|scan|open|from_)\w*")
+
+
+class NamedFiles:
+    def __init__(self, originals: Originals) -> None:
+        self._originals = originals
+        self._names: set[str] = set()
+
+    def keep(self, callee: Callee, argument: Any) -> None:
+        """Keep what one argument of a call names: a path, a command, or a query."""
+        if callee.library == PYTHON and not _RUNS_A_PROGRAM.fullmatch(callee.name):
+            return
+        if _ONLY_READS.fullmatch(callee.name) or len(self._names) > _MOST_NAMES:
+            return
+        is_a_command = callee.library == PYTHON and type(argument) in (list, tuple)
+        for word in argument[:_MOST_WORDS] if is_a_command else [argument]:
+            if type(word) is str or issubclass(type(word), PurePath):
+                self._keep_those_in(str(word)[:_LONGEST_TEXT])
+
+    def _keep_those_in(self, text: str) -> None:
+        names = _FILE_NAME.findall(text)
+        if names and "\n" not in text:
+            names.append(text)  # a path may have spaces
+        for name in set(names) - self._names:
+            self._names.add(name)
+            is_code = name.endswith((".py", ".ipynb"))  # which the user may be editing meanwhile
+            if not is_code and not os.path.isdir(name) and file_at(name).size <= _LARGEST:
+                self._originals.keep(name)
