@@ -37,6 +37,7 @@ Circumstance = Literal[
     "not locked",
     "as locked",
     "only in the lock",
+    "left to the followed file",
     "in the allowed range",
     "out of the allowed range",
     # With this one, a report that has no error is unverified.
@@ -81,6 +82,7 @@ _BY_ITSELF: list[Rule] = [
     ("as expected", "not-measured", "note"),
 ]
 _AT_THE_GATE: list[Rule] = [
+    ("left to the followed file", "build version", "note"),
     ("in the allowed range", "version", "note"),
     ("out of the allowed range", "version", "error"),
     ("in the user site as meant", "shadowed", "note"),

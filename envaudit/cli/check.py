@@ -44,26 +44,26 @@ def add_gate_options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from ..fingerprint import load
-    from ..gate.lock import load_lock, user_probes
-    from ..gate.policy import policy_at
+    from ..gate.lock import user_probes
     from ..gate.repeats import with_drift_confirmed
+    from ..gate.rules import load_rules
     from ..gate.verdict import judge
     from ..gate.waivers import proposed_waivers
 
     if arguments.files:
         refuse_a_live_target(arguments)
-    lock, policy = load_lock(arguments.lock), policy_at(arguments.policy)
+    rules = load_rules(arguments.lock, arguments.policy)
     if not arguments.files:
-        live = measure(arguments, user_probes(lock), deep=True)
-        live = with_drift_confirmed(lock, live, measured_target(arguments), policy)
-        report = judge(lock, live, policy, arguments.device)
+        live = measure(arguments, user_probes(rules.lock), deep=True)
+        live = with_drift_confirmed(rules.lock, live, measured_target(arguments), rules.policy)
+        report = judge(rules, live, arguments.device)
     elif len(arguments.files) > 1 or Path(arguments.files[0]).is_dir():
         from ..gate.fleet import judge_fleet
 
-        report = judge_fleet(lock, arguments.files, policy, arguments.device)
+        report = judge_fleet(rules, arguments.files, arguments.device)
     else:
         (file,) = arguments.files
-        report = judge(lock, load(file), policy, arguments.device, Path(file).stem)
+        report = judge(rules, load(file), arguments.device, Path(file).stem)
     if arguments.propose_waivers:
         write(proposed_waivers(report), arguments.output)
         return report.exit_status(arguments.fail_on)

@@ -4,11 +4,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..addresses import HIDDEN
-from ..fingerprint.files import this_platform
 from ..fingerprint.text import descriptor_named_by
 from ..gate import LOCK_FILE
 from ..gate.export import Addresses, as_conda_environment, as_pylock, as_requirements
 from ..gate.lock import load_lock
+from ..gate.parts import part_to_install
+from ..gate.rules import followed_file
 from ..gate.wheels import find_wheels, is_conda
 from .indexes import add_index_options, index_options
 from .streams import say, write
@@ -24,6 +25,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--lock", default=LOCK_FILE, metavar="FILE", help="default: %(default)s")
     parser.add_argument("--format", required=True, choices=("pylock", "requirements", "conda"))
     parser.add_argument("-o", "--output", metavar="FILE", help="default: stdout")
+    parser.add_argument(
+        "--platform", help="the lock's part, such as 'Linux x86_64' (default: this machine's)"
+    )
     add_index_options(parser)
     parser.add_argument(
         "--keep-paths",
@@ -33,7 +37,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    lock = load_lock(arguments.lock).for_platform(this_platform())
+    whole = load_lock(arguments.lock)
+    lock = part_to_install(
+        whole, followed_file(whole.pinned_by, arguments.lock), arguments.platform
+    )
     indexes = index_options(arguments)
     is_a_file = (
         arguments.output not in (None, "-") and descriptor_named_by(arguments.output) is None

@@ -3,10 +3,8 @@ from pathlib import Path
 
 from ..addresses import without_secrets
 from ..fingerprint import Fingerprint
-from ..fingerprint.files import this_platform
 from ..gate.check import check
-from ..gate.lock import load_lock
-from ..gate.policy import policy_at
+from ..gate.parts import part_to_install
 from ..gate.restore import rebuild, require_restorable
 from ..gate.restored_folder import (
     holds_an_environment,
@@ -14,6 +12,7 @@ from ..gate.restored_folder import (
     require_replaceable,
     taking_turns,
 )
+from ..gate.rules import load_rules
 from ..gate.wheels import Wheels, conda_specs, find_wheels, is_conda
 from .check import add_gate_options
 from .indexes import add_index_options, index_options
@@ -40,10 +39,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    whole_lock, folder = load_lock(arguments.lock), Path(arguments.folder).resolve()
-    policy_at(arguments.policy)  # a bad one should stop this before the downloads do
-    require_restorable(whole_lock, folder, Path(arguments.lock))
-    lock, indexes = whole_lock.for_platform(this_platform()), index_options(arguments)
+    # A bad policy should stop this before the downloads do.
+    rules, folder = load_rules(arguments.lock, arguments.policy), Path(arguments.folder).resolve()
+    require_restorable(rules.lock, folder, Path(arguments.lock))
+    lock, indexes = part_to_install(rules.lock, rules.followed, None), index_options(arguments)
     with taking_turns(folder, say):
         require_replaceable(folder)
         wheels = find_wheels(lock, indexes)

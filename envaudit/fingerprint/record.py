@@ -10,6 +10,7 @@ from .observation import Observation
 from .recording import Recording
 
 FORMAT = 2
+BY_ITSELF = "lock"  # a lock that pins the versions too
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -175,7 +176,7 @@ class Lock(Record, frozen=True):
     """What a deployment must be like: a fingerprint for each platform."""
 
     envaudit: int
-    pinned_by: Literal["lock"]  # what says which versions must be installed
+    pinned_by: str  # BY_ITSELF, or the file that it follows, as seen from the lock's folder
     platforms: dict[str, Fingerprint]
 
     def for_platform(self, platform: str) -> Fingerprint:

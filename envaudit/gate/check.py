@@ -15,9 +15,10 @@ from ..fingerprint.text import FilePath
 from . import LOCK_FILE
 from .distributed import agreed_report
 from .fleet import combined
-from .lock import load_lock, user_probes
+from .lock import user_probes
 from .policy import policy_at
 from .repeats import Target, with_drift_confirmed
+from .rules import load_rules
 from .verdict import judge
 
 
@@ -37,27 +38,26 @@ def check(
     if the default one does not exist, against the other nodes. Call `.enforce()` on the report to
     stop a job that does not pass.
     """
-    rules, patience = policy_at(policy), 5 * timeout
+    patience = 5 * timeout
     if distributed and lock == LOCK_FILE and not os.path.exists(lock):
-        take_snapshot = partial(snapshot, python, probes=rules.probes, timeout=timeout)
+        take_snapshot = partial(snapshot, python, probes=policy_at(policy).probes, timeout=timeout)
         return agreed_report(take_snapshot, _compared, patience)
-    locked = load_lock(lock)
+    rules = load_rules(lock, policy)
 
     def measure() -> Fingerprint:
         if fingerprint is not None:
             return loaded(fingerprint)
         target = Target(find_python(os.fspath(python or sys.executable)), None, timeout)
-        probes = sorted({*user_probes(locked), *rules.probes})
+        probes = sorted({*user_probes(rules.lock), *rules.policy.probes})
         live = snapshot(target.python, deep=True, probes=probes, timeout=timeout)
-        return with_drift_confirmed(locked, live, target, rules)
+        return with_drift_confirmed(rules.lock, live, target, rules.policy)
 
     def judge_nodes(nodes: dict[str, Fingerprint]) -> Report:
-        reports = {name: judge(locked, node, rules, devices, name) for name, node in nodes.items()}
-        return combined(reports.items())
+        return combined((name, judge(rules, node, devices, name)) for name, node in nodes.items())
 
     if distributed:
         return agreed_report(measure, judge_nodes, patience)
-    return judge(locked, measure(), rules, devices)
+    return judge(rules, measure(), devices)
 
 
 def _compared(nodes: dict[str, Fingerprint]) -> Report:

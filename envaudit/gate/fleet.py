@@ -7,18 +7,16 @@ from msgspec.structs import replace
 from ..compare.machines import Source, machines_in
 from ..errors import InputError
 from ..findings import Group, Report, Verdict, ranked
-from ..fingerprint import Fingerprint, Lock, encode
+from ..fingerprint import Fingerprint, encode
 from ..fingerprint.files import LARGEST_MIB, parse
 from ..fingerprint.text import read_text
-from .policy import Policy
+from .rules import Rules
 from .verdict import judge, unmeasured
 
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "unverified", "pass")
 
 
-def judge_fleet(
-    lock: Lock, sources: Sequence[Source], policy: Policy, devices: Sequence[str]
-) -> Report:
+def judge_fleet(rules: Rules, sources: Sequence[Source], devices: Sequence[str]) -> Report:
     """Judge each machine that the files, folders and fingerprints stand for."""
     judged: dict[int, Report] = {}  # by the hash of a file's text, since many are the same
     reports = []
@@ -29,7 +27,7 @@ def judge_fleet(
             else:
                 text = read_text(source, LARGEST_MIB)
             if hash(text) not in judged:
-                judged[hash(text)] = _in_brief(judge(lock, parse(text, name), policy, devices))
+                judged[hash(text)] = _in_brief(judge(rules, parse(text, name), devices))
             reports.append((name, judged[hash(text)]))
         except InputError as error:
             if not is_from_a_folder:

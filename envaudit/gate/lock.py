@@ -11,7 +11,7 @@ from ..diagnose.results import first_beyond_limit, is_unrepeatable
 from ..errors import InputError
 from ..fingerprint import FORMAT, Fingerprint, Lock, Observation, Package
 from ..fingerprint.files import LARGEST_MIB, parse_any
-from ..fingerprint.record import System, TorchLoaded
+from ..fingerprint.record import BY_ITSELF, System, TorchLoaded
 from ..fingerprint.text import FilePath, read_text
 
 OWN_PACKAGE = "envaudit-ml"
@@ -26,13 +26,7 @@ def load_lock(path: FilePath) -> Lock:
         return found
     if found.depth != "lock":
         raise InputError(f"{path}: not a lock; make one with `envaudit lock`")
-    return with_platform(None, found)
-
-
-def with_platform(lock: Lock | None, locked: Fingerprint) -> Lock:
-    """Return a lock, or a new one, with that fingerprint for its platform."""
-    others = lock.platforms if lock else {}
-    return Lock(FORMAT, "lock", others | {locked.platform: locked})
+    return Lock(FORMAT, BY_ITSELF, {found.platform: found})
 
 
 def user_probes(lock: Lock) -> list[str]:
@@ -42,9 +36,8 @@ def user_probes(lock: Lock) -> list[str]:
 
 def lock_there_too(lock: Lock, platform: str) -> str:
     """Return what to tell someone whose platform the lock lacks."""
-    return (
-        f"the lock is for {' and '.join(lock.platforms)}; add {platform} with `envaudit lock` there"
-    )
+    platforms = " and ".join(lock.platforms)
+    return f"the lock is for {platforms}; add {platform} with `envaudit lock` there"
 
 
 def to_lock(

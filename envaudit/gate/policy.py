@@ -33,6 +33,7 @@ class Waiver(Struct, frozen=True):
 
 class Policy(Struct, frozen=True):
     probes: tuple[str, ...] = ()
+    workloads: tuple[Words, ...] = ()  # what `try` runs
     severities: dict[str, Severity] = msgspec.field(default_factory=dict)
     versions: dict[str, str] = msgspec.field(default_factory=dict)
     devices: tuple[Annotated[str, Meta(pattern=r"^(cpu|mps|cuda(:\d+)?)$")], ...] = ()
@@ -81,7 +82,7 @@ def _validated(document: Any) -> Policy:
         if not is_a_glob:
             _require_known([name], DTYPES, "dtype under tolerances")
         fields["tolerances"][name] = _number(tolerance, f"tolerances: {name}")
-    for key in ("probes", "devices"):
+    for key in ("probes", "workloads", "devices"):
         if isinstance(fields.get(key), str):  # one item may stand without its list
             fields[key] = [fields[key]]
     fields["devices"] = [str(device).lower() for device in fields.get("devices", [])]

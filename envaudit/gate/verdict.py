@@ -7,42 +7,44 @@ from msgspec.structs import replace
 from ..common.names import device_type
 from ..compare.pair import diff_pair
 from ..findings import Finding, Report, ranked, unverified, verdict_of
-from ..fingerprint import Fingerprint, Lock
+from ..fingerprint import Fingerprint
 from .circumstances import against_the_lock
+from .following import Following
 from .lock import OWN_PACKAGE, lock_there_too
 from .policy import Policy
 from .requirements import unmeasured_parts, unmet_requirements
+from .rules import Rules
 from .waivers import with_waivers
 
 _NAMES = ("the lock", "this environment")
 
 
 def judge(
-    lock: Lock,
-    live: Fingerprint,
-    policy: Policy,
-    devices: Sequence[str] = (),
-    name: str = _NAMES[1],
+    rules: Rules, live: Fingerprint, devices: Sequence[str] = (), name: str = _NAMES[1]
 ) -> Report:
     """Return whether `live` passes. `devices` restricts the check to those types of device."""
+    lock, policy, followed = rules
     knows_its_platform = live.system.os and live.system.machine
     if knows_its_platform and live.platform not in lock.platforms:
         finding = Finding("other-platform", "lock", lock_there_too(lock, live.platform))
         return Report("unverified", (finding,), (name,), {})
     if live.failure:
         return unmeasured(name, live.failure)
-    whole = lock.for_platform(live.platform)
+    following = Following(followed, live)
+    whole = following.without_the_absent(lock.for_platform(live.platform))
     locked, live = _restricted(whole, devices), _restricted(live, devices)
 
     report = diff_pair(locked, live, _NAMES, policy.limit)
-    judged, doubts = [], []
+    judged, doubts = list(following.unmet(policy)), list(following.unmeasured(locked))
     for finding in report.findings:
         if finding.code == "not-measured":
             # Of the others, `unmeasured_parts` tells those that matter to a lock.
             if finding.call and "leaves doubt" in finding.circumstances:
                 doubts.append(finding)
+        elif following.settles(finding):
+            judged.append(finding.given("left to the followed file"))
         elif finding.code not in ("setting", "platform") and finding.subject != OWN_PACKAGE:
-            judged.append(_at_the_gate(finding, locked, live, policy))
+            judged.append(_at_the_gate(finding, locked, live, policy, following))
     judged += unmet_requirements(locked, live, policy, devices)
     judged = [replace(each, asked_by_policy=policy.severities.get(each.code)) for each in judged]
 
@@ -62,9 +64,11 @@ def unmeasured(name: str, why: str) -> Report:
 
 
 def _at_the_gate(
-    finding: Finding, locked: Fingerprint, live: Fingerprint, policy: Policy
+    finding: Finding, locked: Fingerprint, live: Fingerprint, policy: Policy, following: Following
 ) -> Finding:
     circumstance = against_the_lock(finding, locked, live, policy)
+    if circumstance == "not locked" and finding.subject in following.pins:
+        circumstance = "locked"  # the followed file has brought it since
     if circumstance == "locked" and finding.code in ("version", "build"):
         finding = replace(finding, fix="restore it, or lock again to accept it")
     return finding.given(circumstance) if circumstance else finding

@@ -1,0 +1,57 @@
+"""Reads which versions an installer's lock file asks for, on one platform."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from ..errors import InputError
+from ..fingerprint import Fingerprint
+from ..fingerprint.text import FilePath, read_text
+from .lock_files import poetry_pins, pylock_pins, uv_pins
+from .pin import Pin, Pins, Platform
+from .requirements import read_requirements, requirement_pins
+
+__all__ = ["Pin", "PinFile", "Pins"]
+
+_LARGEST_MIB = 64
+_TOML_PACKAGE = re.compile(r"^\s*(?:\[\[ ?packages? ?\]\]|lock-version ?=)", re.MULTILINE)
+_FENCED = re.compile(r"^```\w*[ \t\r]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+class PinFile:
+    """A uv.lock, pylock.toml, poetry.lock or requirements file, under any name."""
+
+    def __init__(self, path: FilePath) -> None:
+        self.name = str(path)
+        text = read_text(path, _LARGEST_MIB)
+        if "\n<<<<<<< " in f"\n{text}":
+            raise InputError(f"{path}: has merge conflicts")
+        self._read: Callable[[Platform], Pins]
+        if _TOML_PACKAGE.search(text):
+            document = self._toml(text)
+            self._read = partial(_reader_of(document), document)
+        else:
+            self._read = partial(requirement_pins, read_requirements(path))
+
+    def pins_for(self, machine: Fingerprint) -> Pins:
+        """Return what the file says of each package, for that machine's system and Python."""
+        try:
+            return self._read(Platform(machine))
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{self.name}: not a lock as its tool writes it: {error!r}") from error
+
+    def _toml(self, text: str) -> dict[str, Any]:
+        fenced = _FENCED.search(text)
+        try:
+            return dict(msgspec.toml.decode(fenced[1] if fenced else text))
+        except msgspec.DecodeError as error:
+            raise InputError(f"{self.name}: damaged or cut short: {error}") from error
+
+
+def _reader_of(document: dict[str, Any]) -> Callable[[dict[str, Any], Platform], Pins]:
+    if "lock-version" in document or "packages" in document:
+        return pylock_pins
+    return poetry_pins if "metadata" in document else uv_pins
