@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from .capture import snapshot
     from .compare import diff
     from .errors import CaptureError, CheckFailed, EnvauditError, InputError
+    from .experiments.attempt import try_upgrade
     from .findings import Finding, Report, Suspect
     from .fingerprint import Fingerprint, load, save
     from .gate.check import check
@@ -25,11 +26,13 @@ __all__ = [
     "load",
     "save",
     "snapshot",
+    "try_upgrade",
 ]
 _HOMES = {
     "capture": ("snapshot",),
     "compare": ("diff",),
     "errors": ("CaptureError", "CheckFailed", "EnvauditError", "InputError"),
+    "experiments.attempt": ("try_upgrade",),
     "findings": ("Finding", "Report", "Suspect"),
     "fingerprint": ("Fingerprint", "load", "save"),
     "gate.check": ("check",),

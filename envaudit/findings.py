@@ -105,6 +105,21 @@ class Culprit(Struct, frozen=True):
     first_bad: str | None
     untested: tuple[str, ...]  # the releases between those two
     pin: str
+    along: tuple[str, ...] = ()  # the changes that its requirements force, and no trial can undo
+
+
+class Release(Struct, frozen=True):
+    name: str
+    version: str | None  # None where the package is absent
+
+
+class Advice(Struct, frozen=True):
+    """What to do about an upgrade that was tried."""
+
+    safe: tuple[Release, ...] = ()
+    held: tuple[Release, ...] = ()  # at the version to stay on
+    untested: tuple[Release, ...] = ()
+    commands: tuple[str, ...] = ()  # any one of them takes what is safe, and holds back the rest
 
 
 class Group(Struct, frozen=True, omit_defaults=True):
@@ -122,6 +137,7 @@ class Report(Struct, frozen=True):
     counts: dict[str, int]
     culprits: tuple[Culprit, ...] = ()
     groups: tuple[Group, ...] = ()
+    advice: Advice | None = None  # from `try`
     evidence: tuple[tuple[str, Fingerprint], ...] = ()  # by name, for the views that draw
 
     def __repr__(self) -> str:

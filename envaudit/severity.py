@@ -28,6 +28,7 @@ Circumstance = Literal[
     "after its work",
     "values agree",
     "as expected",
+    "untested",
     # In a comparison:
     "on both sides",
     "judged by its results",

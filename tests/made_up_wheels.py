@@ -9,11 +9,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 
-def made_up_wheel(folder, name, version, files=None):
+def made_up_wheel(folder, name, version, files=None, requires=()):
     """Write a wheel of one module, or of `files`, and return its path."""
     info = f"{name}-{version}.dist-info"
+    needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
     contents = (files or {f"{name}.py": f"V = {version}"}) | {
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
         f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     path = Path(folder, f"{name}-{version}-py3-none-any.whl")

@@ -21,13 +21,15 @@ _COMMANDS = {
     "check": "fail unless an environment matches its lock",
     "export": "write a lock as pylock.toml, requirements or a conda environment",
     "restore": "rebuild a locked environment, and check it",
-    "record": "run your own script, and record its first steps",
+    "record": "run your own script, tests or notebook, and record what each line gives",
+    "try": "see what an upgrade would do to your code, before you take it",
     "bisect": "prove which package and release changed a result",
     "explain": "describe a finding's code, or print a script that reproduces a probe",
 }
 _EPILOG = """examples:
   envaudit snapshot -o laptop.json          on each machine
   envaudit diff laptop.json server.json
+  envaudit try 'pandas>=3' -- pipeline.py   before an upgrade
 
 exit status: 0 passed, 1 findings fail it, 2 wrong usage or unreadable input, 3 could not tell"""
 
@@ -97,7 +99,8 @@ def _interrupt_on(*names: str) -> None:
 def _run(argv: Sequence[str], default_python: str | None) -> int:
     parser = build_parser(argv[:1])
     # argparse would scatter a command's words over the positional arguments.
-    end = argv.index("--") if "bisect" in argv[:1] and "--" in argv else len(argv)
+    takes_a_command = bool(argv) and argv[0] in ("bisect", "try")
+    end = argv.index("--") if takes_a_command and "--" in argv else len(argv)
     known = argparse.Namespace(command=argv[end + 1 :], default_python=default_python)
     arguments = parser.parse_args(argv[:end], known)
     if arguments.run:

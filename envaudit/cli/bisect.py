@@ -1,15 +1,15 @@
 import glob
 import os
 import shlex
-import sys
 from argparse import ArgumentParser, Namespace
 
 from ..capture import snapshot
 from ..capture.target import split_words
 from ..common.privacy import NAME
 from ..errors import InputError
-from ..experiments.experiment import Bisection, Experiment
+from ..experiments.bisection import Bisection, Experiment
 from ..fingerprint import Recording, load
+from .consent import add_yes_option, require_consent, tell_progress
 from .indexes import add_index_options, index_options
 from .output import add_report_options, deliver
 from .streams import say
@@ -35,24 +35,23 @@ def configure(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="GLOB",
-        help="test with the drifting probes that have such an id",
+        help="test with the drifting probes that have such an id or name",
     )
     parser.add_argument(
         "--script",
         metavar="'SCRIPT ARGS'",
         help="what the recordings ran, if it took arguments or has moved",
     )
-    parser.add_argument(
-        "--yes", "-y", action="store_true", help="do not ask before installing and running"
-    )
+    add_yes_option(parser)
     add_index_options(parser)
     add_report_options(parser)
     parser.set_defaults(via=None)
 
 
 def run(arguments: Namespace) -> int:
-    bisection = Bisection(load(arguments.good), load(arguments.bad), chosen_python(arguments))
-    bisection.require_bad_side(snapshot(bisection.python, facts_only=True))
+    good, bad, python = load(arguments.good), load(arguments.bad), chosen_python(arguments)
+    bisection = Bisection(good, bad, python, snapshot(python, facts_only=True))
+    bisection.require_bad_side()
     experiments = _experiments(bisection, arguments)
     if not experiments:
         raise InputError(
@@ -60,16 +59,11 @@ def run(arguments: Namespace) -> int:
         )
     subjects = ", ".join(experiment.subject for experiment in experiments)
     say(f"testing {subjects} in {bisection.python}, which is not modified")
-    say("wheels of these may go into a temporary folder, at either version or any between:")
-    for name, (good, bad) in bisection.candidates.items():
-        say(f"  {name} {good or 'absent'} → {bad or 'absent'}")
-    if not arguments.yes and not _agrees():
-        raise InputError("nothing was installed; pass --yes to go ahead")
-    return deliver(bisection.run(experiments, index_options(arguments), _tell_progress), arguments)
-
-
-def _tell_progress(done: int, left: int, last_trial: str) -> None:
-    say(f"[{done} done, about {left} left] {last_trial}")
+    say("a temporary folder may get wheels of these, at any version between, and what they need:")
+    for name, candidate in bisection.candidates.items():
+        say(f"  {name} {candidate.good or 'absent'} → {candidate.bad or 'absent'}")
+    require_consent(arguments)
+    return deliver(bisection.run(experiments, index_options(arguments), tell_progress), arguments)
 
 
 def _experiments(bisection: Bisection, arguments: Namespace) -> list[Experiment]:
@@ -97,8 +91,3 @@ def _recorded_command(recording: Recording) -> list[str]:
     # The recorded path has no user's name, where the true one may.
     files = glob.glob(glob.escape(recording.script).replace(NAME, "*"))
     return files if len(files) == 1 and os.path.isfile(files[0]) else []
-
-
-def _agrees() -> bool:
-    print("go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -58,7 +58,7 @@ def diff_pair(
         in_order = [*leading, *findings, *growth]
         findings = tuple(sorted(in_order, key=lambda finding: SEVERITIES.index(finding.severity)))
 
-    if not results.compared:
+    if not (results.compared or counts.get("recorded")):
         verdict = verdict_of(findings, "drift", "unverified")
     elif differences or results.counts["unrepeatable"]:
         verdict = verdict_of(findings, "drift", "compatible")

@@ -1,172 +1,122 @@
-"""Finds the smallest set of packages that flips a test, and the release at which each does."""
+"""Finds the smallest set of packages that turns a test from good to bad."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..findings import Culprit
-from ..versions import parsed
-from .hybrids import Swaps
-from .trials import Outcome
+from .laboratory import Inconclusive, Laboratory
+from .mixes import Mix, swaps_between
 
-# Hears how many trials are done, about how many are left, and how the last one went.
-Progress = Callable[[int, int, str], None]
-_SUSPECTS_TRIED_ALONE = 2
-
-
-class Inconclusive(Exception):
-    """The experiment cannot name a package. The message says why."""
+_SUSPECTS_TRIED_ALONE = 3
 
 
 class NoCure(Inconclusive):
     """No swap of packages passes the test, so the cause is something else."""
 
 
-class Candidate(NamedTuple):
-    good: str | None  # None where it is not installed
-    bad: str | None
+class Flip(NamedTuple):
+    """A package at fault, and two mixes that differ in it and in what must move with it."""
+
+    name: str
+    good: Mix
+    bad: Mix
 
 
 class Search:
-    """`candidates` come most suspect first."""
+    """Over the packages that two mixes differ in. `suspects` come first, the likeliest in front."""
 
-    def __init__(
-        self,
-        candidates: Mapping[str, Candidate],
-        trial: Callable[[Swaps], Outcome],
-        releases: Callable[[str], list[str]],
-        progress: Progress,
-    ) -> None:
-        self.candidates = candidates
-        self.trial = trial
-        self.releases = releases
-        self.progress = progress
-        self.trials = 0
-        self._left = 10
-        self._outcomes: dict[frozenset[tuple[str, str | None]], Outcome] = {}
+    def __init__(self, lab: Laboratory, good: Mix, bad: Mix, suspects: Sequence[str]) -> None:
+        self.lab, self.good, self.bad = lab, good, bad
+        swaps = swaps_between(bad, good)
+        self.suspects = [name for name in dict.fromkeys(suspects) if name in swaps]
+        self.names = [*self.suspects, *(name for name in swaps if name not in self.suspects)]
+        self.without_wheels: set[str] = set()
 
-    def run(self) -> list[Culprit]:
-        """Return the packages at fault, or raise Inconclusive."""
-        outcome = self._try({})
-        if outcome != "bad":
-            self._confirm({}, outcome)
-            if outcome == "good":
-                raise Inconclusive("the bad side is not bad here")
-            raise Inconclusive("the test cannot run in the bad environment")
-        to_revert = self._smallest_fix()
-        culprits = []
-        for name in to_revert:
-            others = [other for other in to_revert if other != name]
-            culprits.append(self._boundary(name, self._reverted(others)))
-        for name in self._accomplices(to_revert):
-            if self._try(self._reverted([name])) == "good":
-                culprits.append(self._boundary(name, {}))
-        return culprits
-
-    def _smallest_fix(self) -> list[str]:
-        """Return the fewest packages whose good versions make the test pass."""
-        names = list(self.candidates)
-        for name in names[:_SUSPECTS_TRIED_ALONE]:
-            if self._try(self._reverted([name])) == "good":
-                return [name]
-        self._left += 2 * len(names).bit_length()
-        outcome = self._try(self._reverted(names))
+    def smallest_fix(self) -> list[str]:
+        """Return the fewest packages whose good versions make the test pass. Raise if none do."""
+        for guess in self._guesses():
+            if self._cures(guess):
+                return self._narrowed(guess)
+        outcome = self.lab.outcome(self.reverted(self.names))
         if outcome == "good":
-            return _minimal(names, lambda some: self._try(self._reverted(some)) == "good")
-        if outcome == "skip":
-            for name in names:
-                if self._try(self._reverted([name])) == "good":
-                    return [name]
-        self._confirm({}, "bad")
+            return self._narrowed(self.names)
         if outcome == "bad":
             raise NoCure("the good side is not good here: with its packages the test still fails")
+        for name in self.names:
+            if self._cures([name]):
+                return self._narrowed([name])
         raise NoCure("no mix of the good side's packages that imports here passes the test")
 
-    def _accomplices(self, to_revert: list[str]) -> list[str]:
-        """Return the packages without whose new version the culprits are harmless."""
-        others = [name for name in self.candidates if name not in to_revert]
+    def flips(self, fix: list[str]) -> Iterator[Flip]:
+        for name in fix:
+            others = [other for other in fix if other != name]
+            yield Flip(name, self.reverted(fix), self.reverted(others))
 
-        def is_bad_with(kept: list[str]) -> bool:
-            reverted = [name for name in others if name not in kept]
-            return self._try(self._reverted(reverted)) != "good"
+    def accomplices(self, fix: list[str]) -> Iterator[Flip]:
+        """Yield the packages without whose bad version those of the fix are harmless."""
+        kept_back = swaps_between(self.bad, self.reverted(fix))
+        others = [name for name in self.names if name not in kept_back]
+        if not others:
+            return
+        everything = self.reverted(self.names)
 
-        return [] if is_bad_with([]) else _minimal(others, is_bad_with)
+        def is_bad_with(some: list[str]) -> bool:
+            end = swaps_between(everything, self.bad)
+            names = [name for name in (*kept_back, *some) if name in end]
+            return self.lab.outcome(self.lab.resolver.moved(everything, names, end)) != "good"
 
-    def _boundary(self, name: str, context: Swaps) -> Culprit:
-        """Bisect one package's releases, with the swaps in `context` held fixed."""
-        good, bad = self.candidates[name]
-        between = _between(good, bad, self.releases(name)) if good and bad else []
-        versions = [good, *between, bad]
+        if not is_bad_with([]):
+            for name in self._minimal(others, is_bad_with):
+                if self._cures([name]):
+                    yield Flip(name, self.reverted([name]), self.bad)
 
-        def swaps(index: int) -> Swaps:
-            is_installed = index == len(versions) - 1
-            return context if is_installed else {**context, name: versions[index]}
+    def reverted(self, names: Sequence[str]) -> Mix:
+        """Return the bad mix with the good versions of these, and of what must move with them."""
+        while True:
+            end = dict(swaps_between(self.bad, self.good))
+            for name in self.without_wheels:  # which must not spoil every set that holds them
+                del end[name]
+            wanted = [name for name in names if name in end]
+            mix = self.lab.resolver.moved(self.bad, wanted, end) if wanted else self.bad
+            lacking = end.keys() & self.lab.hybrids.without_wheels(mix)
+            if not lacking:
+                return mix
+            self.without_wheels |= lacking
 
-        low, high, skipped = 0, len(versions) - 1, set[int]()
-        while untried := [index for index in range(low + 1, high) if index not in skipped]:
-            self._left = math.ceil(math.log2(len(untried) + 1)) + 3
-            middle = untried[len(untried) // 2]
-            outcome = self._try(swaps(middle))
-            if outcome == "good":
-                low = middle
-            elif outcome == "bad":
-                high = middle
-            else:
-                skipped.add(middle)
-        self._confirm(swaps(low), "good")
-        self._confirm(swaps(high), "bad")
-        last_good, first_bad = versions[low], versions[high]
-        pin = f"{name}=={last_good}" if last_good else f"uninstall {name}"
-        return Culprit(name, last_good, first_bad, tuple(between[low : high - 1]), pin)
+    def _guesses(self) -> Iterator[list[str]]:
+        for name in (self.suspects or self.names)[:_SUSPECTS_TRIED_ALONE]:
+            yield [name]
+        if len(self.suspects) > 1:
+            yield self.suspects
 
-    def _reverted(self, names: Sequence[str]) -> Swaps:
-        return {name: self.candidates[name].good for name in names}
+    def _cures(self, names: list[str]) -> bool:
+        return self.lab.outcome(self.reverted(names)) == "good"
 
-    def _try(self, swaps: Swaps) -> Outcome:
-        key = frozenset(swaps.items())
-        if key not in self._outcomes:
-            self._outcomes[key] = self._run(swaps)
-        return self._outcomes[key]
+    def _narrowed(self, cure: list[str]) -> list[str]:
+        """Return the packages at fault, which may be some that a cure only moves along."""
+        fix = self._minimal(cure, self._cures)
+        moved = swaps_between(self.bad, self.reverted(fix))
+        along = [name for name in self.names if name in moved and name not in fix]
+        if not along or not self._cures(along):
+            return fix
+        if len(swaps_between(self.bad, self.reverted(along))) < len(moved):
+            return self._narrowed(along)
+        # They only move together. The one that needs the other has the finer steps.
+        for name in along:
+            needs = self.lab.resolver.requires(name, self.bad[name]) if name in self.bad else set()
+            if len(fix) == 1 and fix[0] in needs and self.reverted([name]) == self.reverted(fix):
+                return [name]
+        return fix
 
-    def _confirm(self, swaps: Swaps, expected: Outcome) -> None:
-        if (outcome := self._run(swaps)) != expected:
-            history = f"{_described(swaps)} was {expected} once and {outcome} the next time"
-            raise Inconclusive(f"the test is flaky: {history}")
-
-    def _run(self, swaps: Swaps) -> Outcome:
-        outcome = self.trial(swaps)
-        self.trials, self._left = self.trials + 1, max(self._left - 1, 0)
-        self.progress(self.trials, self._left, f"{_described(swaps)}: {outcome}")
-        return outcome
-
-
-def _minimal(
-    names: list[str], suffices: Callable[[list[str]], bool], kept: Sequence[str] = ()
-) -> list[str]:
-    """Return a part of `names` that suffices along with `kept`, as all do, with none to spare."""
-    if len(names) <= 1:
-        return names
-    first, second = names[: len(names) // 2], names[len(names) // 2 :]
-    for half in (first, second):
-        if suffices([*kept, *half]):
-            return _minimal(half, suffices, kept)
-    needed = _minimal(first, suffices, [*kept, *second])
-    return needed + _minimal(second, suffices, [*kept, *needed])
-
-
-def _between(good: str, bad: str, releases: list[str]) -> list[str]:
-    """Return the releases from the good end to the bad one, which may be the older."""
-    start, end = parsed(good), parsed(bad)
-    if start is None or end is None:
-        raise Inconclusive(f"the releases between {good} and {bad} cannot be put in order")
-    inside = {}
-    for release in releases:
-        version = parsed(release)  # some very old releases are no versions at all
-        if version and min(start, end) < version < max(start, end):
-            inside[version] = release
-    return [inside[version] for version in sorted(inside, reverse=end < start)]
-
-
-def _described(swaps: Swaps) -> str:
-    words = [f"{name} {version}" if version else f"no {name}" for name, version in swaps.items()]
-    return ", ".join(words) or "the bad environment"
+    def _minimal(
+        self, names: list[str], suffices: Callable[[list[str]], bool], kept: Sequence[str] = ()
+    ) -> list[str]:
+        """Return a part of `names` that suffices along with `kept`, with none to spare."""
+        if len(names) <= 1:
+            return names
+        self.lab.expected = len(names).bit_length() + 1
+        first, second = names[: len(names) // 2], names[len(names) // 2 :]
+        for half in (first, second):
+            if suffices([*kept, *half]):
+                return self._minimal(half, suffices, kept)
+        needed = self._minimal(first, suffices, [*kept, *second])
+        return needed + self._minimal(second, suffices, [*kept, *needed])

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,8 +19,8 @@ from ..diagnose.results import is_unrepeatable
 from ..errors import CaptureError, InputError
 from ..findings import Finding
 from ..fingerprint import Fingerprint, Observation
+from .laboratory import Outcome
 
-Outcome = Literal["good", "bad", "skip"]
 Test = Callable[[Mapping[str, str]], Outcome]  # takes the variables that make the hybrid
 
 _SKIP_STATUS = 125

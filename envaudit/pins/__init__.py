@@ -11,10 +11,10 @@ from ..errors import InputError
 from ..fingerprint import Fingerprint
 from ..fingerprint.text import FilePath, read_text
 from .lock_files import poetry_pins, pylock_pins, uv_pins
-from .pin import Pin, Pins, Platform
-from .requirements import read_requirements, requirement_pins
+from .pin import Pin, Pins, Platform, exactly
+from .requirements import OtherKindOfList, read_requirements, requirement_pins
 
-__all__ = ["Pin", "PinFile", "Pins"]
+__all__ = ["OtherKindOfList", "Pin", "PinFile", "Pins", "exactly"]
 
 _LARGEST_MIB = 64
 _TOML_PACKAGE = re.compile(r"^\s*(?:\[\[ ?packages? ?\]\]|lock-version ?=)", re.MULTILINE)

@@ -8,22 +8,28 @@ from ..fingerprint.text import FilePath
 from .pin import Pins, Platform
 
 
+class OtherKindOfList(InputError):
+    """The file is none that an installer pins versions in."""
+
+
 def read_requirements(path: FilePath) -> list[Any]:
     """Return each requirement that has a name. Raise InputError if pip would refuse a line."""
     from pip_requirements_parser import InstallationError, RequirementsFile  # slow to import
 
     try:
         file = RequirementsFile.from_file(str(path), include_nested=True)
-    except (InstallationError, UnicodeError, RecursionError) as error:
+    except UnicodeError as error:
+        raise OtherKindOfList(f"{path}: not text that pip can read") from error
+    except (InstallationError, RecursionError) as error:
         raise InputError(f"{path}: {str(error).partition('|n')[0]}") from error
     for invalid in file.invalid_lines:
         if not invalid.line.startswith("```"):
             message = f"{invalid.filename}: line {invalid.line_number} is no requirement"
             kinds = "uv.lock, pylock.toml, poetry.lock or requirements file"
-            raise InputError(f"{message}; expected a {kinds}")
+            raise OtherKindOfList(f"{message}; expected a {kinds}")
     named = [each for each in file.requirements if each.name]
     if not named:
-        raise InputError(f"{path}: it lists no package")
+        raise OtherKindOfList(f"{path}: it lists no package")
     return named
 
 

@@ -14,6 +14,7 @@ _INTERNAL_FIELDS = ("circumstances", "asked_by_policy", "facts", "dtype")
 def render(report: Report, verbose: bool) -> str:
     document = {"schema": SCHEMA, **msgspec.to_builtins(replace(report, evidence=()))}
     del document["evidence"]
+    document |= document.pop("advice") or {}
     if not report.groups:
         del document["groups"]
     findings = []

@@ -22,7 +22,10 @@ def render(report: Report, verbose: bool) -> str:
             introduction = f"**{_escaped(label)}:** " if label else ""
             remarks.append(f"- {introduction}{_escaped(remark)}")
         blocks.append("\n".join(remarks))
-    return "\n\n".join(filter(None, [*blocks, _escaped(folded.tally)])) + "\n"
+    blocks.append(_escaped(folded.tally))
+    blocks += [f"**{label}:** {_escaped(names)}" for label, names in folded.advice]
+    blocks.append("\n".join(f"    {command}" for command in folded.commands))
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _escaped(text: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..findings import Finding, Line, Report, listing
+from ..findings import Advice, Finding, Line, Report, listing
 from ..severity import SEVERITIES, Severity
 from ..values.dtypes import is_16_bit_float
 from .printable import printable
@@ -41,6 +41,8 @@ class Outline(NamedTuple):
     headline: str
     sections: list[Section]
     tally: str
+    advice: Sequence[Row] = ()  # on an upgrade
+    commands: Sequence[str] = ()
 
 
 def outline(report: Report, verbose: bool) -> Outline:
@@ -49,7 +51,9 @@ def outline(report: Report, verbose: bool) -> Outline:
         return Outline(report.verdict, printable(report.findings[0].message), [], "")
     is_comparison = len(report.sides) > 1
     # Where a side has no results, as a list has none, only the changed packages can be shown.
-    is_of_lists = is_comparison and not all(side.results for _, side in report.evidence)
+    is_of_lists = is_comparison and not all(
+        side.results or side.recording for _, side in report.evidence
+    )
     shown = list(report.findings if verbose or is_of_lists else _worth_a_row(report.findings))
     if is_of_lists:
         shown.sort(key=lambda each: (SEVERITIES.index(each.severity), each.code != "version"))
@@ -65,13 +69,25 @@ def outline(report: Report, verbose: bool) -> Outline:
         if _JUDGED in group[0].circumstances:
             sections.append(_probes_beside_a_run(group, verbose))
             continue
-        may_bisect = is_comparison and not sections
+        may_bisect = is_comparison and not sections and not report.advice
         sections.append(_section(group, most_rows, is_comparison, may_bisect))
     if len(report.groups) > 1:
         sections.append(_groups_of_machines(report))
     headline = _odd_ones(report) or _HEADLINES[report.verdict].format(" and ".join(report.sides))
     last_line = tally(report, verbose or is_of_lists)
-    return Outline(report.verdict, printable(headline), sections, printable(last_line))
+    folded = Outline(report.verdict, printable(headline), sections, printable(last_line))
+    if report.advice:
+        commands = list(map(printable, report.advice.commands))
+        return folded._replace(advice=_printable(list(_rows_of(report.advice))), commands=commands)
+    return folded
+
+
+def _rows_of(advice: Advice) -> Iterator[Row]:
+    lists = {"safe to take": advice.safe, "hold back": advice.held, "untested": advice.untested}
+    for label, releases in lists.items():
+        names = [f"{each.name} {each.version or '(leave it out)'}" for each in releases]
+        if names:
+            yield label, ", ".join(names)
 
 
 def _worth_a_row(findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -79,7 +95,7 @@ def _worth_a_row(findings: Sequence[Finding]) -> Iterator[Finding]:
     for finding in findings:
         if finding.code == "wrong-result" and (finding.device, finding.subject) in drifted:
             continue  # the finding of drift already says which side is wrong
-        if not is_tallied(finding):
+        if not is_tallied(finding) and "untested" not in finding.circumstances:
             yield finding
 
 
@@ -193,9 +209,8 @@ def _explanation(finding: Finding, is_comparison: bool) -> Iterator[Row]:
     if finding.suspects:
         suspect, *others = finding.suspects
         label = f"a guess, {suspect.name}" if suspect.is_guess else f"why {suspect.name}"
-        if finding.step is not None or (
-            finding.line and not finding.device
-        ):  # whose title does not give the change
+        is_in_a_run = finding.step is not None or (finding.line and not finding.device)
+        if is_in_a_run:  # whose title does not give the change
             label = f"{label} {suspect.change}".strip()
         less_likely = ", ".join(other.name for other in others)
         yield label, f"{suspect.why}; less likely: {less_likely}" if others else suspect.why

@@ -27,7 +27,7 @@ def is_tallied(finding: Finding) -> bool:
 
 def tally(report: Report, verbose: bool) -> str:
     for key, words in _SOLE_COUNTS.items():
-        if key in report.counts:
+        if key in report.counts and not report.advice:
             return f"{report.counts[key]} {words}"
     if not any(report.counts.values()):
         return ""
@@ -35,8 +35,9 @@ def tally(report: Report, verbose: bool) -> str:
     line = ", ".join(_comparisons(report.counts, notes))
     if "lines" in report.counts:
         line = f"{_lines(report.counts)}. {line}"
+    is_brief = not verbose and not report.advice  # which names every package
     others = _other_differences(notes, causes={finding.cause for finding in report.findings})
-    return f"{line}. Also different (-v): {others}" if others and not verbose else line
+    return f"{line}. Also different (-v): {others}" if others and is_brief else line
 
 
 def _lines(counts: dict[str, int]) -> str:
@@ -47,7 +48,8 @@ def _lines(counts: dict[str, int]) -> str:
 
 
 def _comparisons(counts: dict[str, int], notes: list[Finding]) -> Iterator[str]:
-    yield f"{counts.get('identical', 0)} results identical"
+    if counts.get("identical") or not counts.get("recorded"):
+        yield f"{counts.get('identical', 0)} results identical"
     if counts.get("rounding"):
         gaps = [note.gap or 0.0 for note in notes if note.code == "rounding" and note.device]
         yield f"{counts['rounding']} differ by rounding (at most {max([1e-7, *gaps]):.0e})"

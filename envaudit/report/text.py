@@ -34,6 +34,12 @@ def render(report: Report, verbose: bool, terminal: bool) -> str:
             _print_section(console, section)
         if folded.tally:
             console.print(Text(f"\n{folded.tally}", "dim"))
+        if folded.advice:
+            console.print()
+        for label, names in folded.advice:
+            console.print(_labelled(label, names, "bold"))
+        for command in folded.commands:
+            console.print(Text(f"  {command}"), soft_wrap=True)  # in one line, to be pasted
     return "".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines())
 
 

@@ -1,14 +1,19 @@
 """Bisection over real releases, and over made-up ones where no real package behaves so."""
 
 import hashlib
+import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 from tests.command import envaudit, findings, report, write
 from tests.environments import BARE, Environment, uv
+from tests.experiments import made_up_stack
 from tests.made_up_wheels import made_up_wheel
+from tests.tracing.runs import recorded
+from tests.tracing.test_roots import THREE_BUGS
 
 
 def culprits(result):
@@ -179,3 +184,88 @@ def test_it_refuses_an_environment_that_is_not_the_bad_one(made_up):
         "not the bad environment"
         in envaudit(*["good" if word == "bad" else word for word in made_up("1")], status=2).stderr
     )
+
+
+STACK = [
+    Environment("numpy==1.26.4 pandas==2.2.3 scikit-learn==1.4.2"),
+    Environment("numpy==2.4.6 pandas==3.1.2 scikit-learn==1.9.1"),
+]
+DECODING = """
+import tokenizers, transformers
+words = tokenizers.models.WordLevel({"Hello": 0, ",": 1, "you": 2}, "you")
+tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizers.Tokenizer(words))
+text = tokenizer.decode([0, 1, 2])
+print(text)
+assert text == "Hello, you"
+"""
+
+
+@pytest.mark.parametrize("has_a_command", [False, True], ids=["recordings", "command"])
+def test_a_whole_stack_is_bisected_in_few_trials(captured, has_a_command):
+    if has_a_command:
+        pair = list(map(captured, STACK))
+        command = ("--", "python", write("test.py", THREE_BUGS + "assert len(by_size) == 3"))
+    else:
+        pair, command = recorded(STACK, THREE_BUGS), ()
+    options = ("--python", STACK[1].build(), "--yes", "--format=json")
+    done = envaudit("bisect", *pair, *options, *command, status=0)
+    result = json.loads(done.stdout)
+    assert culprits(result) == {"pandas": ("2.3.3", "3.0.0")} and result["counts"]["trials"] <= 14
+    told = [tuple(map(int, each)) for each in re.findall(r"(\d+) done, about (\d+)", done.stderr)]
+    assert told[-1] == (result["counts"]["trials"], 0)
+    assert all(abs(so_far + left - told[-1][0]) <= 1 for so_far, left in told[-6:])
+
+
+def test_a_librarys_dependencies_move_with_it(captured):
+    good, bad = (
+        Environment(f"transformers=={each} numpy==1.26.4") for each in ("4.44.2", "5.27.1")
+    )
+    options = ("--python", bad.build(), "--yes", "--", "python", write("decode.py", DECODING))
+    result = report("bisect", captured(good), captured(bad), *options, status=0)
+    assert culprits(result) == {"transformers": ("4.44.2", "4.45.0")}
+    assert result["counts"]["trials"] <= 14
+
+
+def bisected(is_bad, status=0):
+    for side, version in (("good", 1), ("bad", 8)):
+        made_up_stack.environment(side, version)
+        envaudit("snapshot", "--python", side, "--facts-only", "-o", f"{side}.json")
+    write("test.py", f"{made_up_stack.IMPORTS}import os, sys\nsys.exit({is_bad})")
+    options = ("--python", "bad", *made_up_stack.index(), "--yes")
+    return report(
+        "bisect", "good.json", "bad.json", *options, "--", "python", "test.py", status=status
+    )
+
+
+@pytest.mark.parametrize(
+    ("is_bad", "name", "boundary", "along"),
+    [
+        ("top.V >= 7", "top", ("6", "7"), []),
+        ("top.V >= 5", "top", ("4", "5"), ["made-up-core 4 → 8"]),
+        ("base.V >= 6", "base", ("5", "6"), []),
+        ("capped.V >= 5", "capped", ("4", "5"), []),
+        ("core.V >= 7", "core", ("6", "7"), []),
+    ],
+)
+def test_a_package_is_told_from_those_that_move_with_it(is_bad, name, boundary, along):
+    result = bisected(is_bad)
+    assert culprits(result) == {f"made-up-{name}": boundary}
+    assert result["culprits"][0]["along"] == along
+
+
+def test_what_is_proven_is_kept_when_the_rest_is_flaky():
+    once = "other.V == 4 and not os.path.exists('ran') and not os.mkdir('ran')"
+    result = bisected(f"base.V >= 6 or other.V >= 5 or {once}")
+    assert culprits(result) == {"made-up-base": ("5", "6")}
+    assert "flaky" in findings(result, code="inconclusive", subject="made-up-other")[0]["message"]
+
+
+def test_only_takes_an_own_probe_by_the_name_that_the_report_shows():
+    write("checks.py", f"{made_up_stack.IMPORTS}def answer(): return other.at_least(3)")
+    for side, version in (("good", 1), ("bad", 8)):
+        target = ("--python", made_up_stack.environment(side, version))
+        envaudit("snapshot", *target, "--probe=checks:answer", "-o", f"{side}.json")
+    shown = report("diff", "good.json", "bad.json")["findings"][0]["call"]
+    options = ("--python", "bad", *made_up_stack.index(), "--yes", "--only", shown)
+    result = report("bisect", "good.json", "bad.json", *options, status=0)
+    assert culprits(result) == {"made-up-other": ("2", "3")}

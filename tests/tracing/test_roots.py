@@ -20,6 +20,11 @@ print(labels.str.upper().tolist())
 stock["left"].fillna(0, inplace=True)  # root
 print(stock["left"].mean())
 """
+MENDED = (
+    THREE_BUGS.replace('groupby("size")', 'groupby("size", observed=False)')
+    .replace(".astype(str)", '.fillna("none").astype(str)')
+    .replace(".fillna(0, inplace=True)", ' = stock["left"].fillna(0)')
+)
 
 
 def test_three_independent_bugs_are_three_errors_and_pass_once_mended():
@@ -28,10 +33,7 @@ def test_three_independent_bugs_are_three_errors_and_pass_once_mended():
     assert {suspects(each)[0] for each in found} == {"pandas"}
     assert "groupby's default for `observed`" in found[0]["known"]
     assert "what the script prints or writes" in found[0]["reaches"]
-    mended = THREE_BUGS.replace('groupby("size")', 'groupby("size", observed=False)')
-    mended = mended.replace(".astype(str)", '.fillna("none").astype(str)')
-    mended = mended.replace(".fillna(0, inplace=True)", ' = stock["left"].fillna(0)')
-    result = report("diff", *recorded(PANDAS, mended), status=0)
+    result = report("diff", *recorded(PANDAS, MENDED), status=0)
     assert findings(result, code="drift", severity="warning")  # the probes, which it does not meet
     assert envaudit("diff", "a.json", "b.json").stdout.count("probes differ") == 1
 
