@@ -1,5 +1,5 @@
-name: envaudit check
-description: Fail the job unless an environment computes what envaudit.lock says it does
+name: envaudit
+description: Check an environment against envaudit.lock, or try the upgrade in a pull request
 inputs:
   python:
     description: The interpreter or environment folder to check
@@ -13,6 +13,12 @@ inputs:
   device:
     description: Check only this type of device, such as cpu on a runner without a GPU
     default: ""
+  try:
+    description: In place of the check, run your code with this file as the base branch has it, such as uv.lock
+    default: ""
+  workload:
+    description: What try runs, such as "-m pytest", if not the workloads of the policy
+    default: ""
 runs:
   using: composite
   steps:
@@ -23,16 +29,36 @@ runs:
         python-version: "3.12"
         update-environment: false
     - shell: bash
+      id: install
       env:
         TOOL_PYTHON: ${{ steps.tool.outputs.python-path }}
-        TARGET: ${{ inputs.python }}
-        LOCK: ${{ inputs.lock }}
-        POLICY: ${{ inputs.policy }}
-        DEVICE: ${{ inputs.device }}
       run: |
         tool="$(mktemp -d "$RUNNER_TEMP/envaudit.XXXXXX")"
         "$TOOL_PYTHON" -m venv "$tool"
         scripts="$tool/bin"
         [ -d "$scripts" ] || scripts="$tool/Scripts"
         "$scripts/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
-        "$scripts/envaudit" check --python "$TARGET" --lock "$LOCK" ${POLICY:+--policy "$POLICY"} ${DEVICE:+--device "$DEVICE"}
+        echo "scripts=$scripts" >> "$GITHUB_OUTPUT"
+    - shell: bash
+      env:
+        SCRIPTS: ${{ steps.install.outputs.scripts }}
+        TARGET: ${{ inputs.python }}
+        LOCK: ${{ inputs.lock }}
+        POLICY: ${{ inputs.policy }}
+        DEVICE: ${{ inputs.device }}
+        TRY: ${{ inputs.try }}
+        WORKLOAD: ${{ inputs.workload }}
+        BASE: ${{ github.event.pull_request.base.sha }}
+      run: |
+        options=(--python "$TARGET" ${POLICY:+--policy "$POLICY"})
+        if [ -z "$TRY" ]; then
+          exec "$SCRIPTS/envaudit" check "${options[@]}" --lock "$LOCK" ${DEVICE:+--device "$DEVICE"}
+        fi
+        [ -n "$BASE" ] || { echo "not a pull request, so there is nothing to try"; exit; }
+        git cat-file -e "$BASE" 2>/dev/null || git fetch --quiet --depth=1 origin "$BASE"
+        # The whole of the base branch, since a requirements file may include others.
+        base="$(mktemp -d "$RUNNER_TEMP/base.XXXXXX")"
+        GIT_INDEX_FILE="$base/.index" git --work-tree="$base" checkout --quiet "$BASE" -- .
+        [ -f "$base/$TRY" ] || { echo "the base branch has no $TRY to compare with"; exit; }
+        eval "workload=($WORKLOAD)"
+        "$SCRIPTS/envaudit" try --yes --from "$base/$TRY" "${options[@]}" -- "${workload[@]}"

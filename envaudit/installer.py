@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 from collections.abc import Sequence
 
 from .addresses import without_secrets
 from .errors import InputError, InstallError, NoSuchRelease
 
+_FINDING_UV = threading.Lock()  # it asks sysconfig, whose first use is not safe in threads
 # People point pip at their mirror and expect other tools to follow.
 _PIP_VARIABLES = {
     "PIP_INDEX_URL": "UV_DEFAULT_INDEX",
@@ -27,7 +29,9 @@ def uv(*arguments: object, stdin: str = "") -> str:
             inherited[uvs] = os.environ[pips]
     if "UV_FIND_LINKS" in inherited:
         inherited["UV_FIND_LINKS"] = ",".join(inherited["UV_FIND_LINKS"].split())
-    command = [find_uv_bin(), "--quiet", "--color=never", *arguments]
+    with _FINDING_UV:
+        program = find_uv_bin()
+    command = [program, "--quiet", "--color=never", *arguments]
     return _run(command, stdin, inherited | dict(os.environ))
 
 

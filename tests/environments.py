@@ -46,12 +46,12 @@ class Environment:
         if self.conda:
             micromamba("create", "--prefix", folder, f"python={self.python}", *self.conda.split())
         else:
-            uv("venv", "--python", self._interpreter(), folder)
+            uv("venv", "--python", self.interpreter(), folder)
         if self.pip:
             uv("pip", "install", "--python", python_in(folder), *self.pip.split())
         return folder
 
-    def _interpreter(self) -> Path | str:
+    def interpreter(self) -> Path | str:
         if self.python == "{}.{}".format(*sys.version_info):
             return sys.executable
         if shutil.which("micromamba"):
@@ -75,7 +75,7 @@ def uv(*arguments: object) -> None:
     _run(find_uv_bin(), "--quiet", *arguments)
 
 
-def micromamba(*arguments: object) -> None:
+def micromamba(*arguments: object, **variables: str) -> None:
     if not shutil.which("micromamba"):
         raise Unavailable("micromamba is not installed")
     with FileLock(CACHE / "micromamba.lock"):
@@ -87,11 +87,13 @@ def micromamba(*arguments: object) -> None:
             "--override-channels",
             "--channel",
             "conda-forge",
+            **variables,
         )
 
 
-def _run(*command: object) -> None:
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+def _run(*command: object, **variables: str) -> None:
+    words = list(map(str, command))
+    done = subprocess.run(words, env=os.environ | variables, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
 

@@ -23,6 +23,7 @@ COMMANDS = [
     "export",
     "restore",
     "record",
+    "try",
     "bisect",
     "explain",
 ]
@@ -62,7 +63,7 @@ def test_every_command_line_in_the_docs_and_the_help_parses():
     assert len(lines) > 50
     for line in lines:
         build_parser(COMMANDS).parse_args(
-            shlex.split(line.partition(" -- ")[0] if line.startswith("bisect") else line)
+            shlex.split(line.partition(" -- ")[0] if line.startswith(("bisect", "try")) else line)
         )
 
 

@@ -171,7 +171,10 @@ def _flips(search: Search, releases: Releases) -> list[Flip]:
         raise
     flips = list(search.flips(fix))
     lab.expected, lab.expected_later = 1, partial(_trials_for, flips, releases)
-    return [*flips, *search.accomplices(fix)]
+    accomplices = list(search.accomplices(fix))
+    if accomplices:  # a test that has simply stopped failing would make one of every package
+        lab.confirm(search.bad)
+    return [*flips, *accomplices]
 
 
 def _trials_for(flips: list[Flip], releases: Releases) -> int:

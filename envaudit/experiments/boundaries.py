@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from ..errors import InstallError
 from ..findings import Culprit
+from ..versions import numbers
 from .laboratory import Laboratory
 from .mixes import swaps_between
 from .releases import Releases
@@ -30,9 +31,10 @@ def culprits_of(
     """
     (name, good, bad), untested = _bisected(flip, lab, releases)
     lab.expected = _CONFIRMATIONS
-    # The bad release may have brought other packages with it. See whether it is bad without them.
-    alone = lab.resolver.with_swaps(good, {name: bad.get(name)})
-    outcome = "skip" if alone == bad or name in cleared else lab.outcome(alone)
+    # The bad release may have brought others with it. See whether it is bad with the least of them.
+    is_an_upgrade = numbers(bad.get(name, "")) > numbers(good.get(name, ""))
+    alone = lab.resolver.with_swaps({**bad, **good}, {name: bad.get(name)}, lowest=is_an_upgrade)
+    outcome = "skip" if alone == bad or name in cleared else lab.outcome(alone, [name])
     if outcome == "good":
         search, found = Search(lab, alone, bad, ()), []
         for other in search.flips(search.smallest_fix()):
@@ -41,8 +43,8 @@ def culprits_of(
     if outcome == "bad":
         bad = alone
     else:
-        lab.confirm(bad)
-    lab.confirm(good)
+        lab.confirm(bad, [name])
+    lab.confirm(good, [name])
     return [culprit(Flip(name, good, bad), untested)]
 
 
@@ -65,7 +67,7 @@ def _bisected(flip: Flip, lab: Laboratory, releases: Releases) -> tuple[Flip, tu
         lab.expected = len(untried).bit_length() + _CONFIRMATIONS
         release = untried[len(untried) // 2]
         mix = lab.resolver.with_swaps(bad, {name: release})
-        outcome = lab.outcome(mix)
+        outcome = lab.outcome(mix, [name])
         if outcome == "good":
             good, between = mix, between[between.index(release) + 1 :]
         elif outcome == "bad":

@@ -1,10 +1,10 @@
 """Runs one test on mixes of packages: each once, unless asked again, and with a count."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from ..findings import listing
-from .mixes import Mix, described, swaps_between
+from .mixes import Mix, swaps_between
 from .resolver import Resolver
 
 Outcome = Literal["good", "bad", "skip"]
@@ -33,30 +33,31 @@ class Laboratory:
     def know(self, mix: Mix, outcome: Outcome) -> None:
         self._outcomes[frozenset(mix.items())] = outcome
 
-    def outcome(self, mix: Mix) -> Outcome:
-        """A mix that cannot be installed is skipped, and is no trial."""
+    def outcome(self, mix: Mix, about: Sequence[str] = ()) -> Outcome:
+        """`about` names the packages in question. A mix without wheels is no trial, but a skip."""
         key = frozenset(mix.items())
         if key not in self._outcomes:
-            self._outcomes[key] = "skip" if self.hybrids.without_wheels(mix) else self._run(mix)
+            has_wheels = not self.hybrids.without_wheels(mix)
+            self._outcomes[key] = self._run(mix, about) if has_wheels else "skip"
         return self._outcomes[key]
 
-    def confirm(self, mix: Mix) -> None:
+    def confirm(self, mix: Mix, about: Sequence[str] = ()) -> None:
         """Test a mix a second time. Raise Inconclusive if it is good once and bad once."""
-        first, second = self.outcome(mix), self._run(mix)
+        first, second = self.outcome(mix, about), self._run(mix, about)
         if {first, second} == {"good", "bad"}:
-            history = f"{self._name_of(mix)} was {first} once and {second} the next time"
+            history = f"{self._name_of(mix, about)} was {first} once and {second} the next time"
             raise Inconclusive(f"the test is flaky: {history}")
 
     def finish(self) -> None:
         self._tell(left=0)
 
-    def _run(self, mix: Mix) -> Outcome:
+    def _run(self, mix: Mix, about: Sequence[str]) -> Outcome:
         self._tell(left=self.expected + self.expected_later())
         outcome = self.test(mix)
         if outcome == "bad" and not self._imports(mix):
             outcome = "skip"  # a test may swallow the error, or fail only because of it
         self.trials, self.expected = self.trials + 1, max(1, self.expected - 1)
-        self._untold = f"{self._name_of(mix)}: {outcome}"
+        self._untold = f"{self._name_of(mix, about)}: {outcome}"
         return outcome
 
     def _tell(self, left: int) -> None:
@@ -78,5 +79,8 @@ class Laboratory:
         failing = [module for module in modules if not self.hybrids.imports(mix, [module])]
         return not any(self.hybrids.imports(self.bad, [module]) for module in failing)
 
-    def _name_of(self, mix: Mix) -> str:
-        return listing(described(swaps_between(self.bad, mix))) or "the bad environment"
+    def _name_of(self, mix: Mix, about: Sequence[str]) -> str:
+        swaps = swaps_between(self.bad, mix)
+        in_order = sorted(swaps, key=lambda name: (name not in about, name not in self.bad))
+        names = [f"{name} {mix[name]}" if name in mix else f"no {name}" for name in in_order]
+        return listing(names) or "the bad environment"

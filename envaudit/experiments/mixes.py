@@ -29,7 +29,3 @@ def swaps_between(start: Mix, end: Mix) -> Swaps:
     """Return what turns one mix into another, by name."""
     names = sorted({*start, *end})
     return {name: end.get(name) for name in names if start.get(name) != end.get(name)}
-
-
-def described(swaps: Swaps) -> list[str]:
-    return [f"{name} {version}" if version else f"no {name}" for name, version in swaps.items()]

@@ -51,27 +51,30 @@ class Resolver:
         except NoSuchRelease:
             return self._planned(installed, requirements, upgrades)
 
-    def with_swaps(self, start: Mix, swaps: Swaps) -> Mix:
-        """Return a mix with those swaps and whatever they need, or with them alone if none fits."""
+    def with_swaps(self, start: Mix, swaps: Swaps, lowest: bool = False) -> Mix:
+        """Return a mix with those swaps and whatever they need, or with them alone if none fits.
+
+        What must move gets the latest release that fits, or the `lowest`.
+        """
+        options = ["--resolution=lowest"] if lowest else []
         asked = [name for name in _resolvable(start) if name not in swaps]
         asked += [_pin(name, version) for name, version in swaps.items() if version]
         absent = [name for name, version in swaps.items() if not version]
         kept = {name: version for name, version in start.items() if name not in absent}
         try:
-            return swapped(self._planned(kept, asked, (), absent, start), swaps)
+            return swapped(self._planned(kept, asked, options, absent, start), swaps)
         except NoSuchRelease:
             return swapped(start, swaps)  # a test of whether it imports has the last word
 
     def moved(self, start: Mix, names: Iterable[str], end: Swaps) -> Mix:
         """Return a mix with those packages as `end` has them, like each that must move along."""
         swaps = {name: end[name] for name in names}
-        while swaps.keys() != end.keys():
+        while True:
             mix = self.with_swaps(start, swaps)
             along = (swaps_between(start, mix).keys() & end.keys()) - swaps.keys()
             if not along:
                 return mix
             swaps |= {name: end[name] for name in along}
-        return swapped(start, swaps)
 
     def requires(self, name: str, version: str) -> set[str]:
         """Return the packages that a release needs, with any extra."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from .laboratory import Inconclusive, Laboratory
-from .mixes import Mix, swaps_between
+from .mixes import Mix, swapped, swaps_between
 
 _SUSPECTS_TRIED_ALONE = 3
 
@@ -76,7 +76,10 @@ class Search:
             for name in self.without_wheels:  # which must not spoil every set that holds them
                 del end[name]
             wanted = [name for name in names if name in end]
-            mix = self.lab.resolver.moved(self.bad, wanted, end) if wanted else self.bad
+            if 0 < len(wanted) < len(end):
+                mix = self.lab.resolver.moved(self.bad, wanted, end)
+            else:  # one of the two sides, which need not be what the resolver would choose
+                mix = swapped(self.bad, {name: end[name] for name in wanted})
             lacking = end.keys() & self.lab.hybrids.without_wheels(mix)
             if not lacking:
                 return mix
@@ -89,7 +92,7 @@ class Search:
             yield self.suspects
 
     def _cures(self, names: list[str]) -> bool:
-        return self.lab.outcome(self.reverted(names)) == "good"
+        return self.lab.outcome(self.reverted(names), names) == "good"
 
     def _narrowed(self, cure: list[str]) -> list[str]:
         """Return the packages at fault, which may be some that a cure only moves along."""

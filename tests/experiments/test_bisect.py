@@ -222,7 +222,7 @@ def test_a_librarys_dependencies_move_with_it(captured):
     )
     options = ("--python", bad.build(), "--yes", "--", "python", write("decode.py", DECODING))
     result = report("bisect", captured(good), captured(bad), *options, status=0)
-    assert culprits(result) == {"transformers": ("4.44.2", "4.45.0")}
+    assert culprits(result) == {"transformers": ("4.45.0", "4.45.1")}
     assert result["counts"]["trials"] <= 14
 
 
@@ -241,7 +241,7 @@ def bisected(is_bad, status=0):
     ("is_bad", "name", "boundary", "along"),
     [
         ("top.V >= 7", "top", ("6", "7"), []),
-        ("top.V >= 5", "top", ("4", "5"), ["made-up-core 4 → 8"]),
+        ("top.V >= 5", "top", ("4", "5"), ["made-up-core 4 → 5"]),
         ("base.V >= 6", "base", ("5", "6"), []),
         ("capped.V >= 5", "capped", ("4", "5"), []),
         ("core.V >= 7", "core", ("6", "7"), []),

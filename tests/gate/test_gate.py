@@ -292,28 +292,25 @@ def test_check_in_code_returns_a_report_that_can_stop_a_job(locked, capfd):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the step is run with Linux's bash")
 def test_the_actions_step_checks_annotates_and_summarises(locked, tmp_path):
-
     locked()
-    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]
-    runner = {
+    *_, install, step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    runner = os.environ | {
         "GITHUB_ACTIONS": "true",
         "GITHUB_ACTION_PATH": ROOT,
         "RUNNER_TEMP": tmp_path,
+        "GITHUB_OUTPUT": tmp_path / "outputs",
         "GITHUB_STEP_SUMMARY": tmp_path / "summary.md",
-    }
-    inputs = {
         "TOOL_PYTHON": sys.executable,
+    }
+    subprocess.run(["bash", "-e", "-c", install["run"]], env=runner, check=True)
+    inputs = dict.fromkeys(step["env"], "") | {
+        "SCRIPTS": (tmp_path / "outputs").read_text().strip().removeprefix("scripts="),
         "TARGET": NEWER.build(),
         "LOCK": "envaudit.lock",
-        "POLICY": "",
         "DEVICE": "cpu",
     }
     assert inputs.keys() == step["env"].keys()
-    done = subprocess.run(
-        ["bash", "-e", "-c", step["run"]],
-        env=os.environ | runner | inputs,
-        capture_output=True,
-        text=True,
-    )
+    command = ["bash", "-e", "-c", step["run"]]
+    done = subprocess.run(command, env=runner | inputs, capture_output=True, text=True)
     assert done.returncode == 1 and "::error title=envaudit%3A imageio 2.27.0" in done.stderr
     assert "1-bit grey PNG" in (tmp_path / "summary.md").read_text()
