@@ -51,6 +51,16 @@ def _seconds_of_each_step():
     return [list(map(float, done.stdout.split())) for done in runs]
 
 
+def trying(script):
+    """The peer builds the second environment with venv and pip, and runs the script in both."""
+    old = Environment("numpy==2.2.6 pandas==2.3.2 scikit-learn==1.7.2")
+    python, path = python_in(old.build()), WORKLOADS / script
+    ours = [COMMAND, "try", "pandas==2.3.3", "--python", python, "--yes", "--", path]
+    pins = old.pip.replace("2.3.2", "2.3.3")
+    by_hand = f"{python} -m venv --clear new && new/bin/pip install {pins}"
+    return race(ours, ["sh", "-c", f"{by_hand} && {python} {path} && new/bin/python {path}"], 1)
+
+
 def bisection():
     """The peer runs the same trials, each in an environment that uv makes from its warm cache."""
     script = shutil.copy(ROOT / "examples" / "few_shot.py", ".")
