@@ -33,15 +33,19 @@ runs:
       env:
         TOOL_PYTHON: ${{ steps.tool.outputs.python-path }}
       run: |
+        # Off GitHub's own runners, that Python does not find its shared library by itself.
+        library="$(dirname "$TOOL_PYTHON")/../lib"
+        export LD_LIBRARY_PATH="$library${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         tool="$(mktemp -d "$RUNNER_TEMP/envaudit.XXXXXX")"
         "$TOOL_PYTHON" -m venv "$tool"
         scripts="$tool/bin"
         [ -d "$scripts" ] || scripts="$tool/Scripts"
         "$scripts/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
-        echo "scripts=$scripts" >> "$GITHUB_OUTPUT"
+        printf 'scripts=%s\nlibrary=%s\n' "$scripts" "$library" >> "$GITHUB_OUTPUT"
     - shell: bash
       env:
         SCRIPTS: ${{ steps.install.outputs.scripts }}
+        LIBRARY: ${{ steps.install.outputs.library }}
         TARGET: ${{ inputs.python }}
         LOCK: ${{ inputs.lock }}
         POLICY: ${{ inputs.policy }}
@@ -50,9 +54,17 @@ runs:
         WORKLOAD: ${{ inputs.workload }}
         BASE: ${{ github.event.pull_request.base.sha }}
       run: |
+        # The audited environment gets the job's own library path back.
+        envaudit() {
+          JOBS_PATH="$LD_LIBRARY_PATH" LD_LIBRARY_PATH="$LIBRARY" "$SCRIPTS/python" -P -c '
+        import os, sys, envaudit.cli
+        os.environ["LD_LIBRARY_PATH"] = os.environ.pop("JOBS_PATH")
+        sys.exit(envaudit.cli.main())' "$@"
+        }
         options=(--python "$TARGET" ${POLICY:+--policy "$POLICY"})
         if [ -z "$TRY" ]; then
-          exec "$SCRIPTS/envaudit" check "${options[@]}" --lock "$LOCK" ${DEVICE:+--device "$DEVICE"}
+          envaudit check "${options[@]}" --lock "$LOCK" ${DEVICE:+--device "$DEVICE"}
+          exit
         fi
         [ -n "$BASE" ] || { echo "not a pull request, so there is nothing to try"; exit; }
         git cat-file -e "$BASE" 2>/dev/null || git fetch --quiet --depth=1 origin "$BASE"
@@ -61,4 +73,4 @@ runs:
         GIT_INDEX_FILE="$base/.index" git --work-tree="$base" checkout --quiet "$BASE" -- .
         [ -f "$base/$TRY" ] || { echo "the base branch has no $TRY to compare with"; exit; }
         eval "workload=($WORKLOAD)"
-        "$SCRIPTS/envaudit" try --yes --from "$base/$TRY" "${options[@]}" -- "${workload[@]}"
+        envaudit try --yes --from "$base/$TRY" "${options[@]}" -- "${workload[@]}"

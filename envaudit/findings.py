@@ -35,6 +35,11 @@ class Suspect(Struct, frozen=True):
     is_guess: bool = False  # it differs and could matter, but no result points at it
     is_release: bool = False  # it is a package with another version, which `bisect` can swap
 
+    @property
+    def is_hardware(self) -> bool:
+        """Whether it is something that nobody would make the same on two machines."""
+        return self.name in ("platform", "the machine", "os", "cpu", "instruction sets", "gpu")
+
 
 class Line(Struct, frozen=True):
     """A line of the user's code."""

@@ -19,7 +19,7 @@ _PIP_VARIABLES = {
 }
 
 
-def uv(*arguments: object, stdin: str = "") -> str:
+def uv(*arguments: object, stdin: str = "", **variables: str) -> str:
     """Run uv and return its output. Raise InstallError if it fails."""
     from uv import find_uv_bin
 
@@ -32,7 +32,7 @@ def uv(*arguments: object, stdin: str = "") -> str:
     with _FINDING_UV:
         program = find_uv_bin()
     command = [program, "--quiet", "--color=never", *arguments]
-    return _run(command, stdin, inherited | dict(os.environ))
+    return _run(command, stdin, inherited | variables | dict(os.environ))
 
 
 def micromamba(*arguments: object) -> str:
@@ -64,6 +64,9 @@ def _run(command: Sequence[object], stdin: str, variables: dict[str, str]) -> st
     if not done.returncode:
         return done.stdout
     words = without_secrets(" ".join((done.stderr or done.stdout).split()))
+    if not words:
+        program = os.path.basename(str(command[0]))
+        raise InstallError(f"{program} failed with status {done.returncode}, and said nothing")
     if "No solution" in words:
         raise NoSuchRelease(words[-600:])
     raise InstallError(words[-600:])

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import envaudit
+from tests.emulated import Arm, Windows
 from tests.environments import CONDA_MKL, CONDA_OPENBLAS, NEW_IMAGEIO, OLD_IMAGEIO, PIP_TORCH
 
 EXAMPLES = {
@@ -13,5 +14,8 @@ EXAMPLES = {
     "torch-conda-openblas": CONDA_OPENBLAS,
 }
 
-for name, environment in EXAMPLES.items():
-    envaudit.save(envaudit.snapshot(environment.build()), Path(__file__).with_name(f"{name}.json"))
+EMULATED = {"arm-emulated": Arm(), "windows-emulated": Windows()}
+
+for name, environment in (EXAMPLES | EMULATED).items():
+    fingerprint = envaudit.snapshot(environment.build(), deep=name in EMULATED)
+    envaudit.save(fingerprint, Path(__file__).with_name(f"{name}.json"))

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from tests.command import ROOT
 from tests.environments import CACHE, Environment, Unavailable, micromamba, uv
 
 # These have wheels for all three platforms.
-PINS = "numpy==2.3.5 pillow==12.0.0 imageio==2.37.2 scipy==1.16.3 pandas==2.3.3"
+PINS = "numpy==2.3.5 pillow==12.0.0 imageio==2.37.2 scipy==1.16.3 pandas==2.3.3 torch==2.9.1"
 _QEMU = "qemu-aarch64-static"
 _WINE = Path("/usr/lib/wine/wine64")
 # conda ships Microsoft's own runtime, which has functions that wine's lacks.
@@ -43,16 +44,21 @@ class Emulated:
     def create(self, folder: Path) -> None:
         raise NotImplementedError
 
-    def install(self, platform: str, target: Path) -> None:
-        options = ["--python-platform", platform, "--python-version=3.11", "--only-binary=:all:"]
-        uv("pip", "install", *options, "--target", target, *self.pip.split())
+    def install(self, target: Path, *requirements: object) -> None:
+        options = ["--python-platform", self.platform, "--python-version=3.11"]
+        uv("pip", "install", *options, "--target", target, *requirements)
 
     def natively(self) -> Environment:
         """The same packages for this machine."""
-        return Environment(self.pip, conda="python")
+        pins = [pin for pin in self.pip.split() if not pin.startswith("torch=")]
+        # torch's wheel for x86 would bring gigabytes of CUDA.
+        torch = "pytorch=2.9.1=cpu_mkl* numpy=2.3.5" if "torch=" in self.pip else "python"
+        return Environment(" ".join(pins), conda=torch)
 
 
 class Arm(Emulated):
+    platform = "aarch64-manylinux_2_28"
+
     def create(self, folder):
         if not shutil.which("apt-get"):
             raise Unavailable("emulating Arm needs Debian or Ubuntu")
@@ -68,7 +74,7 @@ class Arm(Emulated):
         prefix = folder / "env"
         options = ["--prefix", prefix, "--platform=linux-aarch64", "--no-pyc"]
         micromamba("create", *options, "python=3.11", "libstdcxx", CONDA_OVERRIDE_GLIBC="2.28")
-        self.install("aarch64-manylinux_2_28", prefix / "lib/python3.11/site-packages")
+        self.install(prefix / "lib/python3.11/site-packages", *self.pip.split())
         # Python is told that it is this script, so that its children are emulated too.
         inner = prefix / "bin/python-emulated"
         qemu = (
@@ -79,6 +85,8 @@ class Arm(Emulated):
 
 
 class Windows(Emulated):
+    platform = "x86_64-pc-windows-msvc"
+
     def create(self, folder):
         if not _WINE.exists():
             raise Unavailable("emulating Windows needs Debian's wine and wine64")
@@ -105,9 +113,15 @@ class Windows(Emulated):
             shutil.rmtree(prefix / name, ignore_errors=True)
         for record in prefix.glob("conda-meta/*.json"):
             record.write_text(record.read_text().replace(misplaced, site))
-        self.install("x86_64-pc-windows-msvc", prefix / site)
+        self.install(prefix / site, *self.pip.split())
         python = r"C:\users\tester\env\python.exe"
         _write_script(folder / "python", f"exec {folder}/run '{python}' \"$@\"")
+
+    def with_envaudit(self, folder):
+        """Install envaudit for Windows into a folder, and return the command that runs it."""
+        self.install(folder, ROOT)
+        start = f"import sys; sys.path.insert(0, 'Z:{folder}'); import envaudit.cli as cli"
+        return [self.build(), "-c", f"{start}; sys.exit(cli.main())"]
 
 
 def _write_script(path, commands):

@@ -1,9 +1,7 @@
 """Fingerprints many machines into a folder, a file for each."""
 
-import os
 import re
 import shlex
-import socket
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -100,13 +98,3 @@ def through_command(
             yield visited.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-def node_name() -> str:
-    """Return this node's name. torchrun can put several on one host, so it adds its number."""
-    name = os.environ.get("SLURMD_NODENAME") or socket.gethostname().partition(".")[0]
-    return f"{name}-node{os.environ['GROUP_RANK']}" if "GROUP_RANK" in os.environ else name
-
-
-def is_first_on_node() -> bool:
-    return os.environ.get("LOCAL_RANK", os.environ.get("SLURM_LOCALID", "0")) == "0"

@@ -82,6 +82,8 @@ class Answer:
         asked = {"depth": request.depth, "only": request.only}
         if request.depth == "facts":
             return from_record({**asked, **self.record})
+        if devices := self.record.get("torch_loaded", {}).get("devices"):
+            self.record["torch_loaded"]["devices"] = dict(sorted(devices.items()))  # they race
         fingerprint = from_record({**asked, "user_probes": request.user_probes, **self.record})
         if request.only and request.facts and not request.user_probes:
             results = fingerprint.observations()

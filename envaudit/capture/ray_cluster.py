@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import CaptureError, EnvauditError, InputError
+from ..fingerprint import Fingerprint
 from ..inspector.wire import BOOTSTRAP
 from .fleet import Outcome
 from .protocol import Answer, Order
@@ -41,7 +42,7 @@ class Cluster:
         """Yield each node's outcome as it comes. Without `python`, a node's own is measured."""
 
         # Defined here so that Ray sends its code, and not a reference to envaudit.
-        def run(python: str | None, bootstrap: str, payload: bytes) -> bytes:
+        def run(python: str | None, bootstrap: str, payload: bytes) -> Iterator[list[bytes]]:
             import sys
             from subprocess import PIPE, Popen
 
@@ -50,33 +51,43 @@ class Cluster:
                 assert process.stdin and process.stdout
                 process.stdin.write(payload)
                 process.stdin.flush()
-                return process.stdout.read()
+                lines = []
+                sent = time.monotonic()
+                for line in process.stdout:  # an inspector writes at least every few seconds
+                    lines.append(line)
+                    if time.monotonic() > sent + 1:
+                        yield lines
+                        lines, sent = [], time.monotonic()
+                yield lines
 
         # It asks for no CPU, or a busy node would keep it waiting for ever.
         task = self.ray.remote(num_cpus=0, max_retries=0, runtime_env={"env_vars": _SHOW_GPUS})(run)
         on_node = self.ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy
         payload = order.payload(is_local=False)
-        waiting = {}
+        running = {}
         for name, node in self.nodes.items():
             pinned = task.options(scheduling_strategy=on_node(node, soft=False))
-            waiting[pinned.remote(python, BOOTSTRAP, payload)] = name
+            running[pinned.remote(python, BOOTSTRAP, payload)] = name, Answer(order)
 
         patience = 2 * order.request.slow_timeout
-        deadline = time.monotonic() + patience
-        while waiting:
-            ready, _ = self.ray.wait(list(waiting), timeout=max(0.0, deadline - time.monotonic()))
+        while running:
+            ready, _ = self.ray.wait(list(running), timeout=patience)
             if not ready:
                 break
-            yield waiting.pop(ready[0]), self._outcome(order, ready[0])
-        for name in waiting.values():
+            name, answer = running[ready[0]]
+            if outcome := self._heard(ready[0], answer):
+                del running[ready[0]]
+                yield name, outcome
+        for name, _ in running.values():
             yield name, f"it gave no answer in {patience:g} s"
         self.ray.shutdown()
 
-    def _outcome(self, order: Order, reference: object) -> Any:
-        """Return a node's fingerprint, or why there is none."""
-        answer = Answer(order)
+    def _heard(self, stream: Iterator[object], answer: Answer) -> Fingerprint | str | None:
+        """Take a node's next lines. At its end, return its fingerprint or why there is none."""
         try:
-            answer.hear(self.ray.get(reference).split(b"\n")[:-1])
-            return answer.fingerprint() if answer.is_complete else "it stopped midway"
+            answer.hear(self.ray.get(next(stream)))
+            return answer.fingerprint() if answer.is_complete else None
+        except StopIteration:
+            return "it stopped midway"
         except (self.ray.exceptions.RayError, EnvauditError) as error:
             return f"{type(error).__name__}: {str(error).strip().splitlines()[-1]}"

@@ -4,14 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..capture import Order, inspect
-from ..capture.fleet import (
-    Folder,
-    Outcome,
-    checked_hosts,
-    is_first_on_node,
-    node_name,
-    through_command,
-)
+from ..capture.fleet import Folder, Outcome, checked_hosts, through_command
+from ..capture.launchers import measures_its_node, node_name
 from ..errors import EnvauditError, InputError
 from ..fingerprint.text import read_text
 from .streams import say
@@ -47,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.this_node and not is_first_on_node():
+    if arguments.this_node and not measures_its_node():
         return 0
     probes = own_probes(arguments)
     order = Order(arguments.only, arguments.facts_only, arguments.deep, probes, arguments.timeout)

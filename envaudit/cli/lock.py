@@ -9,6 +9,7 @@ from ..findings import Report, listing
 from ..fingerprint import FORMAT, Fingerprint, Lock, load, save
 from ..fingerprint.record import BY_ITSELF
 from ..gate import LOCK_FILE
+from ..gate.devices import without_devices, without_locked_crashes
 from ..gate.lock import load_lock, to_lock, user_probes
 from ..gate.parts import behind_another, behind_the_file
 from ..gate.policy import policy_at
@@ -62,18 +63,21 @@ def run(arguments: Namespace) -> int:
     else:
         live = measure(arguments, sorted(kept_probes), deep=True, repeats=REPEATS_WHEN_LOCKING)
         live = with_user_probes_repeated(live, measured_target(arguments), policy)
+    live = without_devices(live, arguments.drop)
     parts = dict(earlier.platforms) if earlier else {}
     previous = parts.get(live.platform)
     locked = to_lock(live, previous, without=arguments.drop)
     kept_parts = {name: part for name, part in parts.items() if name not in arguments.drop}
     lock = Lock(FORMAT, pinned_by, kept_parts | {live.platform: locked})
 
-    health = doctor(live)
+    health = doctor(without_locked_crashes(live, locked))
     first_check = judge(Rules(lock, policy, followed), live, list(map(device_type, live.results)))
     if first_check.verdict != "pass":
         show(first_check)
     elif health.verdict == "fail":
         show(health)
+    elif any(finding.code == "crash" for finding in first_check.findings):
+        show(first_check)
     is_damaged = _has_error(first_check, "shadowed", "modified", "unrepeatable")
     if is_damaged or _has_error(health, "crash"):
         say(f"{path} was not written: mend what crashes, is shadowed or gone, or does not repeat")

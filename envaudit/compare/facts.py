@@ -11,6 +11,19 @@ from ..findings import Finding
 from ..fingerprint import Fingerprint, Package
 from .builds import Build, package_build, python_build, telling_apart
 
+# The widest first, as Linux, macOS and Windows spell them.
+_VECTOR_UNITS = {
+    "avx512f": "AVX-512",
+    "avx2": "AVX2",
+    "avx2_0": "AVX2",
+    "avx": "AVX",
+    "sse4_2": "SSE4.2",
+    "sve": "SVE",
+    "asimd": "NEON",
+    "neon": "NEON",
+}
+_EXTENSIONS = {"BF16": "bf16", "FP16": "_fp16", "VNNI": "vnni", "AMX": "amx", "SME": "sme"}
+
 
 class Change(NamedTuple):
     code: str  # version, build, setting or platform
@@ -62,7 +75,34 @@ class Changes:
 
     @cached_property
     def platform(self) -> list[Change]:
-        return list(_differing("platform", _platform(self.a), _platform(self.b)))
+        # Windows does not tell the extensions of an instruction set.
+        in_detail = "Windows" not in (self.a.system.os, self.b.system.os)
+        sides = (_platform(side, in_detail) for side in (self.a, self.b))
+        return list(_differing("platform", *sides))
+
+    @property
+    def are_other_platforms(self) -> bool:
+        are_known = all(side.system.os and side.system.machine for side in (self.a, self.b))
+        return are_known and self.a.platform != self.b.platform
+
+    def comes_with_the_platform(self, change: Change) -> bool:
+        """Return whether it is only that each platform has its own wheels, and what they need."""
+        if not self.are_other_platforms or change.is_other_release:
+            return False
+        return change.code == "build" or change.subject in self._required
+
+    @cached_property
+    def _required(self) -> set[str]:
+        """What the packages of both sides require, and all that those require in turn."""
+        required: set[str] = set()
+        waiting = list(self.a.packages.keys() & self.b.packages.keys())
+        while waiting:
+            name = waiting.pop()
+            for side in (self.a, self.b):
+                new = set(side.packages[name].requires) - required if name in side.packages else ()
+                required.update(new)
+                waiting += new
+        return required
 
     def findings(self) -> Iterator[Finding]:
         for change in (*self.packages.values(), *self.settings, *self.platform):
@@ -71,6 +111,8 @@ class Changes:
             finding = Finding(change.code, change.subject, message, facts=facts)
             if change.subject in PROBED_PACKAGES and change.subject != "python":
                 finding = finding.given("in a probed library")
+            if self.comes_with_the_platform(change):
+                finding = finding.given("each platform has its own")
             yield finding
 
     def _python(self) -> Change | None:
@@ -142,20 +184,28 @@ def _build_change(name: str, version: str, a: Build, b: Build) -> Change | None:
     return Change("build", name, f"{version} {before}", after) if before else None
 
 
-def _platform(side: Fingerprint) -> dict[str, str]:
+def _platform(side: Fingerprint, in_detail: bool = True) -> dict[str, str]:
     if side.depth == "lock":
         return {}
     system = side.system
     facts = {
         "os": ", ".join(filter(None, (system.release or system.os, system.libc))),
-        "cpu": " ".join(filter(None, (system.machine, system.cpu))),
-        "instruction sets": " ".join(system.instruction_sets),
+        "cpu": " ".join(filter(None, (system.machine.replace("AMD64", "x86_64"), system.cpu))),
+        "instruction sets": _vector_unit(system.instruction_sets, in_detail),
     }
     if side.nvidia:
         facts["driver"] = side.nvidia.driver
     if side.torch_loaded:
         facts["gpu"] = ", ".join(sorted(set(side.torch_loaded.devices.values()))) or "none"
     return {name: value for name, value in facts.items() if value}
+
+
+def _vector_unit(instruction_sets: tuple[str, ...], in_detail: bool) -> str:
+    """Return the widest set, with the extensions by which libraries choose kernels."""
+    known = [name for flag, name in _VECTOR_UNITS.items() if flag in instruction_sets]
+    listed = " ".join(instruction_sets).lower()
+    extensions = [name for name, sign in _EXTENSIONS.items() if in_detail and sign in listed]
+    return "+".join([*known[:1], *extensions]) or listed
 
 
 def _differing(code: str, a: dict[str, str], b: dict[str, str]) -> Iterator[Change]:

@@ -29,7 +29,7 @@ def faults_of_both(a: Side, b: Side, agreed: set[tuple[str, str]]) -> Iterator[F
             yield fault.given("leaves doubt") if is_in_vain else fault
             continue
         side = b if key in faults_b else a
-        fault = replace(fault, message=f"on {side.name}, {fault.message}")
+        fault = replace(fault, message=f"on {side.name}, {fault.message}").given("on one side")
         # A deep snapshot checks more, so it may fault a result that a default one has as well.
         checks_differ = a.fingerprint.depth != b.fingerprint.depth and fault.code != "precision"
         if checks_differ and (fault.device, fault.subject) in agreed:

@@ -3,6 +3,7 @@
 from ..fingerprint.observation import Generator, Observation
 
 _UNKNOWN = Generator("")
+_OF_GPUS = ("cuda", "mps")
 
 
 class Generators:
@@ -22,7 +23,7 @@ class Generators:
         for name in sorted(self._a.keys() & self._b.keys()):
             if self._a[name] == self._b[name]:
                 self._once_agreed.add(name)
-            elif self._was_seeded_alike(name) and not (name == "cuda" and self.on_other_gpus):
+            elif self._was_seeded_alike(name) and not (name in _OF_GPUS and self.on_other_gpus):
                 return name
         return ""
 

@@ -7,17 +7,15 @@ from ..diagnose.known import explained, unmeasured_changes
 from ..findings import Finding, Report, ranked, verdict_of
 from ..fingerprint import Fingerprint, Observation
 from ..severity import SEVERITIES
-from ..values.dtypes import is_float
 from .coverage import gaps_in_coverage
 from .facts import Changes
 from .faults import faults_of_both
+from .hardware import judged_by_the_machine, lacking_by_hardware
 from .results import Limit, ResultComparison, Side, default_limit
 from .runs import Runs
 from .suspects import Evidence
 from .tracing import TraceComparison
 from .tracing.flow import Models
-
-_ONE_GREY_LEVEL = 0.01
 
 
 def diff_pair(
@@ -69,6 +67,8 @@ def diff_pair(
 
 def _with_suspects(finding: Finding, observation: Observation, evidence: Evidence) -> Finding:
     """Add the suspects, and note when nothing but the machine differs where a library lets it."""
+    if finding.code == "not-measured":
+        return lacking_by_hardware(finding, observation, evidence)
     if finding.code not in ("drift", "crash") or "on both sides" in finding.circumstances:
         return finding
     if observation.kind == "user":
@@ -76,21 +76,9 @@ def _with_suspects(finding: Finding, observation: Observation, evidence: Evidenc
         return _with_its_line(finding, before, observation, evidence)
     on_accelerator = finding.device != "cpu"
     finding = replace(finding, suspects=evidence.suspects(observation, on_accelerator))
-    may_vary = finding.code == "drift" and _may_vary(finding, observation)
-    if may_vary and evidence.only_the_machine_differs(observation.library, on_accelerator):
-        return finding.given("left to the hardware")
+    if finding.code == "drift":
+        return judged_by_the_machine(finding, observation, evidence)
     return finding
-
-
-def _may_vary(finding: Finding, observation: Observation) -> bool:
-    """Streams and unspecified behaviour may. So may an image, whose pixels round to integers."""
-    if observation.kind in ("seeded", "unspecified"):
-        return True
-    part = observation.values.get(finding.layer)
-    if part is None or finding.impact != "values" or finding.gap is None:
-        return False
-    is_an_image = len(part.shape) >= 2 and not is_float(part.dtype) and part.dtype != "int64"
-    return is_an_image and finding.gap < _ONE_GREY_LEVEL
 
 
 def _fault_with_suspects(fault: Finding, evidence: Evidence) -> Finding:

@@ -21,7 +21,10 @@ _RUNTIME = re.compile(
 )
 _FOR_GPUS = re.compile("nvidia|cu|nccl")
 _START_UP_CODE = ("sitecustomize", "usercustomize", "LD_PRELOAD", "DYLD_INSERT_LIBRARIES")
-_NOT_NUMERIC = ("PYTHONPATH", "PYTHONNOUSERSITE")  # what these do shows as a shadowed package
+# The first two show as a shadowed package, and the others only place or wake threads.
+_NOT_NUMERIC = re.compile(
+    r"PYTHON(PATH|NOUSERSITE)|KMP_(AFFINITY|BLOCKTIME)|OMP_(WAIT_POLICY|PROC_BIND|PLACES)"
+)
 
 
 class Strength(IntEnum):
@@ -32,10 +35,11 @@ class Strength(IntEnum):
     START_UP_CODE = 2
     DEPENDENCY_DRIFTS = 3
     OPTIONAL_PACKAGE = 4
-    RUNTIME = 5
-    SETTING = 6
-    HARDWARE = 7
-    DEPENDENCY = 8
+    PLATFORM = 5
+    RUNTIME = 6
+    SETTING = 7
+    HARDWARE = 8
+    DEPENDENCY = 9
 
 
 class Lead(NamedTuple):
@@ -116,15 +120,19 @@ class Evidence:
 
     def only_the_machine_differs_among(self, suspects: tuple[Suspect, ...]) -> bool:
         """Return whether there are only guesses, and the hardware or a setting is among them."""
-        of_the_machine = {
-            change.subject for change in (*self.changes.settings, *self.changes.platform)
-        }
+        changes = (*self.changes.settings, *self.changes.platform)
+        of_the_machine = {"platform", *(change.subject for change in changes)}
         are_guesses = all(suspect.is_guess for suspect in suspects)
         return are_guesses and any(suspect.name in of_the_machine for suspect in suspects)
 
+    def hardware_differs(self, on_accelerator: bool) -> bool:
+        return any(
+            lead.suspect.is_hardware for lead in self._machine_leads("python", on_accelerator)
+        )
+
     def only_the_machine_differs(self, library: str, on_accelerator: bool) -> bool:
         strengths = {lead.strength for lead in self._leads(library, on_accelerator)}
-        machine_differs = bool(strengths & {Strength.SETTING, Strength.HARDWARE})
+        machine_differs = bool(strengths & {Strength.PLATFORM, Strength.SETTING, Strength.HARDWARE})
         return machine_differs and min(strengths) > Strength.START_UP_CODE
 
     def _with_witness(self, observation: Observation, leads: list[Lead]) -> list[Lead]:
@@ -160,12 +168,7 @@ class Evidence:
     def _own_leads(self, library: str) -> Iterator[Lead]:
         own = self.b.package_of(library)
         if suspect := self._package_suspect(own, "the call is its own, and it differs"):
-            is_rebuilt = own in self.changes.packages and self.changes.packages[own].code == "build"
-            # Each platform has its own wheel, so there another build is no evidence of other code.
-            if is_rebuilt and self.a.platform != self.b.platform:
-                yield Lead(Strength.HARDWARE, suspect)
-            else:
-                yield Lead(Strength.OWN_LIBRARY, suspect)
+            yield Lead(Strength.OWN_LIBRARY, suspect)
 
     def _dependency_leads(self, library: str) -> Iterator[Lead]:
         own = self.b.package_of(library)
@@ -184,6 +187,8 @@ class Evidence:
                 yield Lead(strength, suspect)
 
     def _runtime_leads(self, library: str, on_accelerator: bool) -> Iterator[Lead]:
+        if self.changes.are_other_platforms:
+            return  # each has runtimes of its own
         if lone := _loaded_from_outside(self.a, library) ^ _loaded_from_outside(self.b, library):
             why = "one side loaded it from outside its environment"
             yield Lead(Strength.RUNTIME, Suspect(min(lone), why))
@@ -203,25 +208,37 @@ class Evidence:
                 yield Lead(Strength.START_UP_CODE, Suspect(name, why, str(change)))
             elif "lock" in (self.a.depth, self.b.depth):
                 continue  # a lock holds no settings, so every one that is set would seem to differ
-            elif name.startswith("torch.") and library not in ("torch", USER):
+            elif (name.startswith("torch.") and library not in ("torch", USER)) or (
+                name.startswith("OPENBLAS_") and library == "torch" and self._torch_has_mkl()
+            ):
                 continue
-            elif name not in _NOT_NUMERIC:
+            elif not _NOT_NUMERIC.fullmatch(name):
                 yield Lead(Strength.SETTING, Suspect(name, "this setting differs", str(change)))
 
     def _machine_leads(self, library: str, on_accelerator: bool) -> Iterator[Lead]:
-        for change in self.changes.platform:
-            if on_accelerator or change.subject not in ("gpu", "driver"):
-                yield Lead(Strength.HARDWARE, Suspect(change.subject, "it differs", str(change)))
+        implied = []
+        if self.changes.are_other_platforms:
+            why, change = "each has its own builds", f"{self.a.platform} → {self.b.platform}"
+            yield Lead(Strength.PLATFORM, Suspect("platform", why, change))
+            implied = ["os", "cpu", "instruction sets"]
+        for part in self.changes.platform:
+            is_in_use = on_accelerator or part.subject not in ("gpu", "driver")
+            if is_in_use and part.subject not in implied:
+                yield Lead(Strength.HARDWARE, Suspect(part.subject, "it differs", str(part)))
         if (self.a.depth == "lock") != (self.b.depth == "lock"):
             why = "a lock does not record it, so it may differ"
             yield Lead(Strength.HARDWARE, Suspect("the machine", why))
-        if library != "python" and (python := self.changes.packages.get("python")):
-            why = "the interpreter differs"
-            yield Lead(Strength.DEPENDENCY, Suspect("python", why, str(python)))
+        python = self._package_suspect("python", "the interpreter differs")
+        if library != "python" and python:
+            yield Lead(Strength.DEPENDENCY, python)
+
+    def _torch_has_mkl(self) -> bool:
+        return all(side.torch_loaded and side.torch_loaded.mkl for side in (self.a, self.b))
 
     def _package_suspect(self, name: str, why: str) -> Suspect | None:
         """Return None unless the package's version, its build or the code that runs differs."""
-        if change := self.changes.packages.get(name):
+        change = self.changes.packages.get(name)
+        if change and not self.changes.comes_with_the_platform(change):
             is_release = change.is_other_release and name != "python"
             return Suspect(name, why, str(change), is_release=is_release)
         before, after = _state(self.a, name), _state(self.b, name)

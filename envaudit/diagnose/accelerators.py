@@ -13,6 +13,7 @@ from ..versions import numbers
 _OLDEST_DRIVERS = {11: "450.80.02", 12: "525.60.13", 13: "580"}
 _OLDEST_WINDOWS_DRIVERS = {11: "452.39", 12: "527.41", 13: "580"}
 _INTEGRATED = {(5, 3), (6, 2), (7, 2), (8, 7), (10, 1)}  # these run only code built for them
+_SHARE_A_LIBRARY = ("nvidia-nccl", "nvidia-cudnn")  # under one name in each CUDA family
 _ARCHITECTURE = re.compile(r"(sm|compute)_(\d{1,3})(\d)([af]?)")
 
 
@@ -145,13 +146,22 @@ def _cudnn_mismatch(fingerprint: Fingerprint) -> Iterator[Finding]:
 
 
 def _mixed_cuda_wheels(fingerprint: Fingerprint) -> Iterator[Finding]:
-    wheels_of: dict[str, list[str]] = {}
-    for name in fingerprint.packages:
-        if match := re.fullmatch(r"(nvidia-[\w-]+)-cu\d+", name):
-            wheels_of.setdefault(match[1], []).append(name)
-    for component, names in wheels_of.items():
-        if len(names) > 1:
-            message = f"{' and '.join(names)} install the same files"
-            message += ", so only the last one installed is there"
-            fix = "uninstall both, then reinstall the one of torch's CUDA family"
-            yield Finding("mixed-cuda-wheels", component, message, fix=fix, facts=tuple(names))
+    """Two CUDA families are sound side by side, unless the other's library has replaced torch's."""
+    cuda = numbers(fingerprint.torch_built.cuda) if fingerprint.torch_built else ()
+    torch = fingerprint.libraries.get("torch")
+    loaded = {path.rpartition("/")[2] for path in torch.native} if torch else set()
+    for name, package in fingerprint.packages.items():
+        component, _, family = name.rpartition("-cu")
+        if not cuda or family != str(cuda[0]):
+            continue
+        fix = f"reinstall {name}, which is the one of torch's CUDA family"
+        lost = [each for each in package.overwritten if each[0] in loaded or not loaded]
+        for library, other in lost[:1]:
+            message = f"{other} has replaced the {library} of {name}"
+            finding = Finding("mixed-cuda-wheels", component, message, fix=fix, facts=(name, other))
+            yield finding if fingerprint.results else finding.given("only a name says so")
+        others = [each for each in fingerprint.packages if each.startswith(f"{component}-cu")]
+        if fingerprint.depth == "pasted" and component in _SHARE_A_LIBRARY and len(others) > 1:
+            message = f"{' and '.join(others)} may install the same library, and the last one wins"
+            finding = Finding("mixed-cuda-wheels", component, message, fix=fix)
+            yield finding.given("only a name says so")

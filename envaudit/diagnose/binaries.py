@@ -9,6 +9,7 @@ from ..fingerprint import Fingerprint
 
 _OPENMP = re.compile(r"/(?:lib)?(?:gomp|i?omp|vcomp)[^/]*$")
 _TORCH_LIBRARY = re.compile(r"/(?:lib)?(?:torch|c10)[^/]*$")
+_CUDNN_PACKAGE = re.compile(r"nvidia-cudnn(-cu\d+)?|(lib)?cudnn")  # and not its Python front end
 _TORCHVISION_ABI = re.compile(r"torchvision::|custom C\+\+ ops|different CUDA")
 _NUMPY_ABI = re.compile(
     r"numpy\.dtype size changed|_ARRAY_API|multiarray failed to import"
@@ -28,7 +29,7 @@ def _foreign_libraries(fingerprint: Fingerprint) -> Iterator[Finding]:
     if torch is None or package is None or package.installer not in ("pip", "uv", "conda"):
         return
     home = "<env>" if package.installer == "conda" else package.location
-    has_own_cudnn = any("cudnn" in name for name in fingerprint.packages)
+    has_own_cudnn = any(map(_CUDNN_PACKAGE.fullmatch, fingerprint.packages))
     for library in torch.native:
         if library.startswith((home, torch.location)):
             continue

@@ -13,6 +13,7 @@ from .tolerance import REDUCED_MANTISSA, correctness_limit, rounding_limit
 
 # The mantissa bits of a convolution in TF32. Winograd's loses a little more than the format does.
 _TF32_BITS = range(8, 12)
+_TF32_VARIABLE = "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"
 _ENDINGS = {"raised": "raises ", "hung": "hung: ", "crashed": "failed: "}
 
 
@@ -45,7 +46,19 @@ def reproduce(result: Observation) -> str:
 def result_faults(fingerprint: Fingerprint) -> Iterator[Finding]:
     for result in fingerprint.observations():
         if result.gaps or result.failed_checks or result.kind == "precision":
-            yield from faults_of(result)
+            for fault in faults_of(result):
+                yield _with_its_variable(fault, result, fingerprint)
+
+
+def _with_its_variable(fault: Finding, result: Observation, fingerprint: Fingerprint) -> Finding:
+    """NVIDIA's containers ask for TF32 in matrix products. That is meant, but it has a cost."""
+    is_asked_for = fingerprint.settings.get(_TF32_VARIABLE) == "1"
+    is_cublas = result.topic == "matrix product" and device_type(result.device) == "cuda"
+    if not (is_asked_for and is_cublas and _reduced_bits(result) in _TF32_BITS):
+        return fault
+    message = f"{fault.message}: TF32, as {_TF32_VARIABLE}=1 asks"
+    fix = "for full precision unset it; NVIDIA's containers set it"
+    return replace(fault, message=message, fix=fix).given("a variable asks for it")
 
 
 def faults_of(result: Observation) -> Iterator[Finding]:

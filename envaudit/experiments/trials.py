@@ -23,7 +23,7 @@ from .laboratory import Outcome
 
 Test = Callable[[Mapping[str, str]], Outcome]  # takes the variables that make the hybrid
 
-_SKIP_STATUS = 125
+_SKIP_STATUS, _WINDOWS_CRASH = 125, 0xC0000000
 # A program brings these on itself. Any other signal comes from outside, as when memory runs out.
 _CRASH_SIGNALS = {
     getattr(signal, name, None) for name in ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL")
@@ -103,6 +103,8 @@ def command_test(python: str, command: Sequence[str]) -> Test:
         run = _run_command(python, command, variables)
         runs.append(run)
         fault = runs[0]  # the first run is of the bad environment itself
+        if run.status >= _WINDOWS_CRASH:
+            return "bad" if run.status == fault.status else "skip"
         if run.status >= 128:
             message = f"the command exited with status {run.status}, which aborts a bisection"
             raise CaptureError(message)

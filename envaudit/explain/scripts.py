@@ -51,7 +51,8 @@ def script(probe: Probe, library: str, setup: str) -> str:
     is_on_an_accelerator = library == "torch" and probe.run.options.get("device") != "cpu"
     if is_on_an_accelerator and probe.kind != "precision":
         writer.helpers.add("precision", "use_strict_settings")
-        body = f"use_strict_settings(threaded=True)\n\n{body}"
+        usual = ", deterministic=False" if probe.topic == "usual kernel" else ""
+        body = f"use_strict_settings(threaded=True{usual})\n\n{body}"
     imports = sorted(writer.helpers.imports, key=lambda line: (line.startswith("from"), line))
     header = "\n".join([f"# {probe.id}: {probe.call}", *imports])
     return "\n\n".join([header, *writer.helpers.definitions, *writer.files(), body]) + "\n"

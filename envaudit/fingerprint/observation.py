@@ -31,7 +31,19 @@ Kind = Literal[
     "update",
 ]
 # What a probe is about, where a finding or a view depends on that.
-Topic = Literal["", "image file", "model", "identity", "peer copy", "matrix product", "convolution"]
+Topic = Literal[
+    "",
+    "image file",
+    "model",
+    "identity",
+    "peer copy",
+    "matrix product",
+    "convolution",
+    "ties",
+    "overflow",
+    "integer width",
+    "usual kernel",
+]
 Thumbnail = Annotated[str, Meta(pattern=r"^([13]( [0-9a-f]{1,48}){1,16})?\Z")]
 
 

@@ -51,6 +51,7 @@ class Package(Record, frozen=True):
     imports_from: str = ""  # unless that is `location`
     hides: tuple[tuple[str, str], ...] = ()  # the version and location of each other copy
     over_conda: str = ""  # the conda package that this one overwrote
+    overwritten: tuple[tuple[str, str], ...] = ()  # each CUDA library that it has lost, and to whom
     torch_pin: str = ""  # the one version of torch that it was compiled for
     source_is_gone: bool = False  # of an editable install
     alternatives: tuple[str, ...] = ()  # of a list that gives a version for each Python or platform

@@ -12,6 +12,7 @@ from ..diagnose.results import finding_about, is_unrepeatable
 from ..findings import Finding, unverified
 from ..fingerprint import Fingerprint, Observation
 from .circumstances import role_of, version_of
+from .devices import beyond_the_devices, is_beyond_the_device
 from .policy import Policy
 
 
@@ -35,6 +36,7 @@ def unmeasured_parts(locked: Fingerprint, live: Fingerprint, policy: Policy) -> 
     for library, count in counts.items():
         message = f"{count} of its locked results could not be measured"
         yield unverified(locked.package_of(library), message)
+    yield from beyond_the_devices(locked, live)
     for name in sorted(set(policy.probes) - set(locked.user_probes)):
         message = "the policy lists this probe, and the lock has no result to compare it with"
         yield unverified(user_probe_id(name), message, "run `envaudit lock` again")
@@ -107,11 +109,10 @@ def _unmeasured_results(locked: Fingerprint, live: Fingerprint) -> Iterator[Obse
     for device in live.results or ["cpu"]:
         for probe, stored in by_type.get(device_type(device), {}).items():
             found = live.result(device, probe)
-            if (
-                found is None
-                or found.broke
-                or (found.status == "unsupported" and stored.kind != "unspecified")
-            ):
+            if found is None or found.broke:
                 yield stored
+            elif found.status == "unsupported":
+                if stored.kind != "unspecified" and not is_beyond_the_device(found):
+                    yield stored
             elif found.kind == "user" and is_unrepeatable(found):
                 yield stored  # the user relies on it, so it cannot just stop counting

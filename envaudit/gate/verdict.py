@@ -9,6 +9,7 @@ from ..compare.pair import diff_pair
 from ..findings import Finding, Report, ranked, unverified, verdict_of
 from ..fingerprint import Fingerprint
 from .circumstances import against_the_lock
+from .devices import locked_crashes, without_devices, without_locked_crashes
 from .following import Following
 from .lock import OWN_PACKAGE, lock_there_too
 from .policy import Policy
@@ -33,6 +34,8 @@ def judge(
     following = Following(followed, live)
     whole = following.without_the_absent(lock.for_platform(live.platform))
     locked, live = _restricted(whole, devices), _restricted(live, devices)
+    known_crashes = list(locked_crashes(locked, live))
+    locked, live = without_locked_crashes(locked, locked), without_locked_crashes(live, locked)
 
     report = diff_pair(locked, live, _NAMES, policy.limit)
     judged, doubts = list(following.unmet(policy)), list(following.unmeasured(locked))
@@ -45,6 +48,7 @@ def judge(
             judged.append(finding.given("left to the followed file"))
         elif finding.code not in ("setting", "platform") and finding.subject != OWN_PACKAGE:
             judged.append(_at_the_gate(finding, locked, live, policy, following))
+    judged += known_crashes
     judged += unmet_requirements(locked, live, policy, devices)
     judged = [replace(each, asked_by_policy=policy.severities.get(each.code)) for each in judged]
 
@@ -75,9 +79,5 @@ def _at_the_gate(
 
 
 def _restricted(fingerprint: Fingerprint, devices: Sequence[str]) -> Fingerprint:
-    if not devices:
-        return fingerprint
-    kept = [device for device in fingerprint.results if device_type(device) in ("cpu", *devices)]
-    results = {device: fingerprint.results[device] for device in kept}
-    nvidia = fingerprint.nvidia if "cuda" in devices else None
-    return replace(fingerprint, results=results, nvidia=nvidia)
+    others = {"cuda", "mps"} - set(devices)
+    return without_devices(fingerprint, others) if devices else fingerprint

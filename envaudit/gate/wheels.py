@@ -1,5 +1,6 @@
 """Finds the wheel or the conda package for each package of a lock."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -98,8 +99,15 @@ def _resolve(lock: Fingerprint, pins: list[str], index_options: Sequence[str]) -
         if lock.platform not in _UV_PLATFORMS:
             raise InputError(f"a lock for {lock.platform} can only be exported there")
         options.append(f"--python-platform={_UV_PLATFORMS[lock.platform]}")
-    pylock = uv("pip", "compile", "-", *options, stdin="\n".join(pins))
+    pylock = uv("pip", "compile", "-", *options, stdin="\n".join(pins), **_macos_of(lock))
     return list(msgspec.toml.decode(pylock).get("packages", []))
+
+
+def _macos_of(lock: Fingerprint) -> dict[str, str]:
+    """Return the variable that tells uv the macOS which the locked wheels need, if any do."""
+    tags = (re.search(r"macosx_(\d+)_(\d+)", each.build) for each in lock.packages.values())
+    newest = max(((int(tag[1]), int(tag[2])) for tag in tags if tag), default=(0, 0))
+    return {"MACOSX_DEPLOYMENT_TARGET": "{}.{}".format(*newest)} if newest > (13, 0) else {}
 
 
 def _why_no_wheel(version: str) -> str:

@@ -19,6 +19,17 @@ if TYPE_CHECKING:
     Inbox = SimpleQueue[tuple["Child", list[bytes] | None]]
 
 _PR_SET_PDEATHSIG = 1
+_FIRST_CRASH = 0xC0000000  # on Windows, and any higher exit status
+_WINDOWS_CRASHES = {
+    0xC0000005: "an access violation",
+    0xC000001D: "an illegal instruction",
+    0xC0000094: "a division by zero",
+    0xC00000FD: "a stack overflow",
+    0xC0000135: "a missing DLL",
+    0xC0000139: "a DLL of the wrong version",
+    0xC0000374: "a corrupt heap",
+    0xC0000409: "an abort",
+}
 # Waking up for every event would cost more than most probes do. A short job gets shorter pauses.
 _LONGEST_PAUSE = 0.02
 
@@ -140,6 +151,8 @@ def die_with_parent() -> None:
 
 def describe_exit(status: int) -> str:
     """Return how a process ended, given an exit status that is negative for a signal."""
+    if status >= _FIRST_CRASH:
+        return f"crashed with {_WINDOWS_CRASHES.get(status, 'an exception')} (0x{status:X})"
     with suppress(ValueError):
         return "killed by " + signal.Signals(-status).name
     return f"exited with status {status}"

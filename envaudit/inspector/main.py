@@ -31,12 +31,15 @@ class Inspector:
         """Run a job, or plan them all if there is none. Then supervise its forks, and exit."""
         channel = Channel()
         self.running = {}
+        at_once = lanes() + 1  # since some jobs are brief
         if job is None:
             jobs = plan(self.request, self.forks)
         else:
-            jobs = Steps(job, self.request, channel).run()
+            steps = Steps(job, self.request, channel)
+            jobs = steps.run()
+            if steps.accelerators:  # one job for each GPU, and CUDA does not survive a fork
+                self.forks, at_once = False, len(jobs)
         patience = 2 * self.request.slow_timeout  # any step's own allowance runs out first
-        at_once = lanes() + 1  # since some jobs are brief
         supervise(jobs, self.start, channel, self.running, at_once, patience)
         channel.send(DONE)
         os._exit(0)  # tearing torch down takes longer than all its probes

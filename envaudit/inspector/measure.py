@@ -24,7 +24,11 @@ _UNSUPPORTED = re.compile(
     r"|(?:does not|doesn't) support|must be either float|only supported on|supported devices"
     r"|unexpected keyword argument|invalid keyword argument|takes no keyword arguments"
     r"|invalid combination of arguments|could not create a primitive|no available kernel"
-    r"|no viable backend|out of memory|unsupported (?:dtype|data ?type|scalar|device|type)",
+    r"|no viable backend|out of memory|unsupported (?:dtype|data ?type|scalar|device|type)"
+    # NVIDIA's and AMD's libraries, on a GPU that is too old for a call or has no room for it:
+    r"|_STATUS_(?:NOT_SUPPORTED|ARCH_MISMATCH|ALLOC_FAILED)|unable to find (?:an engine|a valid)"
+    r"|no kernel found|only supports (?:Ampere|gpu architectures)|no suitable algorithm"
+    r"|miopenStatus(?:NotImplemented|UnsupportedOp|AllocFailed)",
     re.IGNORECASE,
 )
 _ABSENT_ATTRIBUTE = re.compile(r"(?!'NoneType').*has no attribute")
@@ -35,7 +39,7 @@ def run(probe: Probe, setup: Setup, repeats: int = 0) -> dict[str, Any]:
     try:
         parts = contents(setup.evaluate(probe.run))
     except BaseException as error:  # Rust's panics are not Exceptions
-        _exit_if_cuda_is_poisoned(error)
+        _exit_if_cuda_is_poisoned(probe, error)
         return failure("unsupported" if _is_unsupported(error) else "raised", error)
     fields: dict[str, Any] = {"values": {name: summarise(part) for name, part in parts.items()}}
     if probe.topic == "image file" and "" in parts:
@@ -46,7 +50,7 @@ def run(probe: Probe, setup: Setup, repeats: int = 0) -> dict[str, Any]:
         try:
             expected = contents(setup.evaluate(check))
         except Exception as error:
-            _exit_if_cuda_is_poisoned(error)
+            _exit_if_cuda_is_poisoned(probe, error)
             failed_checks.append([against, describe(error), _is_unsupported(error)])
         else:
             gaps += [[against, *gap] for gap in _record_gaps(parts, expected)]
@@ -67,7 +71,7 @@ def _variation(
         try:
             gaps += _record_gaps(first, contents(setup.evaluate(probe.run)))
         except Exception as error:
-            _exit_if_cuda_is_poisoned(error)
+            _exit_if_cuda_is_poisoned(probe, error)
             return "", "", FAR
     return max(gaps, key=lambda gap: gap[2], default=None)
 
@@ -95,12 +99,12 @@ def _is_unsupported(error: BaseException) -> bool:
     return bool(_UNSUPPORTED.search(first_line(error)))
 
 
-def _exit_if_cuda_is_poisoned(error: BaseException) -> None:
+def _exit_if_cuda_is_poisoned(probe: Probe, error: BaseException) -> None:
     """After an illegal access every CUDA call fails, so the next probe needs a new process."""
-    torch = sys.modules.get("torch")
-    if torch and torch.cuda.is_initialized() and "out of memory" not in str(error):
+    torch, device = sys.modules.get("torch"), probe.run.options.get("device", "")
+    if torch and device.startswith("cuda") and "out of memory" not in str(error):
         try:
-            torch.cuda.synchronize()
+            torch.cuda.synchronize(device)
         except RuntimeError:
             print(describe(error), file=sys.stderr, flush=True)
             os._exit(1)

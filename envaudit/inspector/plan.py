@@ -12,7 +12,8 @@ from ..common.libraries import LIBRARIES, USER
 from ..common.names import matches
 from .facts.files import list_folder
 
-CPU, ACCELERATORS = "cpu", "accelerators"
+# Where a stage runs, if not on one named device: on each accelerator, or between each two GPUs.
+CPU, ACCELERATORS, BETWEEN_GPUS = "cpu", "accelerators", "between GPUs"
 FACTS = "facts"  # like USER, a job that probes no library
 # Precision is measured under the user's settings, before any other family makes them strict.
 FIRST_FAMILY = "torch_precision"
@@ -53,7 +54,7 @@ class Job(NamedTuple):
     """One process. It imports a library, runs its stages, and then starts each of `forks`."""
 
     library: str
-    stages: Sequence[Sequence[str]] = ()  # each a family, and CPU or ACCELERATORS
+    stages: Sequence[Sequence[str]] = ()  # each a family, and where it runs
     forks: Sequence[Job] = ()
     preload: Sequence[str] = ()  # modules that several of the forks will import
     share: Sequence[int] = (0, 1)  # this process takes the first of every so many rows
@@ -124,17 +125,23 @@ def _torch_job(job: Job, torchvision: Job | None, request: Request, can_fork: bo
     families = [family for family, _ in job.stages]
     families.sort(key=lambda family: family != FIRST_FAMILY)
     compiling = [torchvision] if torchvision else []
+    accelerators = Job("torch", [(family, ACCELERATORS) for family in families], urgent=True)
     if not can_fork:
-        stages = [(family, where) for family in families for where in (CPU, ACCELERATORS)]
-        return Job("torch", stages, compiling, urgent=True)
+        on_the_cpu = [(family, CPU) for family in families]
+        return Job("torch", on_the_cpu, [*compiling, accelerators], urgent=True)
     if request.depth == "deep" and request.may_want("torch.optim"):
         forks = [*compiling, Job("torch", [(_COMPILER_FAMILY, CPU)])]
         compiling = [Job("torch", forks=forks, preload=["torch._dynamo"], urgent=True)]
-    # One process takes all accelerators, because each CUDA context costs seconds and GPU memory.
-    accelerators = Job("torch", [(family, ACCELERATORS) for family in families], urgent=True)
     on_cpu = [(family, CPU) for family in families if family != _COMPILER_FAMILY]
     shares = [Job("torch", on_cpu, share=(lane, lanes())) for lane in range(lanes())]
     return Job("torch", forks=[*compiling, accelerators, *shares], urgent=True)
+
+
+def job_for_each_gpu(job: Job, gpus: Sequence[str]) -> list[Job]:
+    """Return the jobs that measure several GPUs side by side, in place of one for them all."""
+    jobs = [Job("torch", [(family, gpu) for family, _ in job.stages], urgent=True) for gpu in gpus]
+    # Only this one opens them all, since each CUDA context costs seconds and GPU memory.
+    return [*jobs, Job("torch", [(FIRST_FAMILY, BETWEEN_GPUS)], urgent=True)]
 
 
 def _is_installed(key: str) -> bool:

@@ -12,13 +12,23 @@ from ..common.libraries import LIBRARIES, USER
 from ..common.names import user_probe_id
 from ..common.privacy import place
 from .facts.distributions import third_party_modules
+from .imports import hearing_of_an_import
 from .observations import failure, result_path
-from .plan import ACCELERATORS, CPU, FACTS, FIRST_FAMILY, Job, Request, step_key
+from .plan import (
+    ACCELERATORS,
+    BETWEEN_GPUS,
+    CPU,
+    FACTS,
+    FIRST_FAMILY,
+    Job,
+    Request,
+    job_for_each_gpu,
+    step_key,
+)
 from .wire import DATA, STARTED, Channel
 
-Work = Callable[
-    [], "dict[str, Any]"
-]  # returns the rest of an observation's fields, if it makes one
+# Returns the rest of an observation's fields, if it makes one.
+Work = Callable[[], "dict[str, Any]"]
 
 # Workers share the cores, and OpenMP's default of spinning would starve them.
 _POLITE_THREADS = {
@@ -35,10 +45,12 @@ class Steps:
         self.channel = channel
         self.tried = set(job.tried)
         self.fatal = set(job.fatal)
-        self.accelerators: list[str] | None = None
+        self.accelerators: list[str] = []  # that this process has found
+        self.peers: list[str] = []  # the GPUs that it copies between
 
     def run(self) -> list[Job]:
         """Do this job's own work, and return the jobs to fork from it."""
+        forks = list(self.job.forks)
         if self.job.library == FACTS:
             self.gather_facts()
         elif self.job.library == USER:
@@ -46,14 +58,30 @@ class Steps:
         elif self.import_library():
             for module in self.job.preload:
                 self.preload(module)
-            for family, where in self.job.stages:
-                devices = self.find_accelerators() if where == ACCELERATORS else [where]
-                for device in devices:
-                    self.run_family(family, device)
             if self.job.stages:
-                self.record_loaded()
+                forks += self.run_stages()
         tried, fatal = list(self.tried), list(self.fatal)
-        return [job._replace(tried=tried, fatal=fatal) for job in self.job.forks]
+        return [job._replace(tried=tried, fatal=fatal) for job in forks]
+
+    def run_stages(self) -> list[Job]:
+        """Run the job's probes. With several GPUs, return jobs that do so instead."""
+        _, where = self.job.stages[0]
+        devices, further = [where], []
+        if where == ACCELERATORS:
+            devices = self.accelerators = self.find_accelerators()
+            if len(devices) > 1:
+                devices, further = [], job_for_each_gpu(self.job, devices)
+        elif where == BETWEEN_GPUS:
+            devices = self.peers = _torch_loaded().working_accelerators()
+        elif where == CPU and self.job.library in ("torch", "torchvision"):
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""  # or an optimiser's step would open a GPU
+        for device in devices:
+            if device == CPU or where == BETWEEN_GPUS or self.open(device):
+                for family, _ in self.job.stages:
+                    self.run_family(family, device)
+        if self.job.library != "torch" or where == ACCELERATORS:
+            self.record_loaded()
+        return further
 
     def step(self, path: list[str], known: dict[str, str], seconds: float, work: Work) -> None:
         """Do some work unless an earlier process has tried it, and store what it observes.
@@ -64,7 +92,10 @@ class Steps:
             return
         self.tried.add(step_key(path))
         self.channel.send(STARTED, path, known, seconds)
-        found = work()
+        # A probe that has to import something gets an import's time.
+        allow_more = partial(self.channel.send, STARTED, path, known, self.request.slow_timeout)
+        with hearing_of_an_import(allow_more if seconds < self.request.slow_timeout else None):
+            found = work()
         self.channel.send(DATA, path, {**known, **found} if found else None)
 
     def gather_facts(self) -> None:
@@ -119,19 +150,27 @@ class Steps:
         self.step(["preloads", module], {}, self.request.slow_timeout, work)
 
     def find_accelerators(self) -> list[str]:
-        from .facts import torch_loaded
+        is_safe = self.fact("torch_loaded", _torch_loaded().torch_loaded)
+        return list(_torch_loaded().accelerators()) if is_safe else []
 
-        if self.accelerators is None:
-            is_safe = self.fact("torch_loaded", torch_loaded.torch_loaded)
-            self.accelerators = torch_loaded.accelerators() if is_safe else []
-        return self.accelerators
+    def open(self, device: str) -> bool:
+        """Store a device's name, or why it cannot be used. Return whether it computes."""
+        path = result_path(f"facts.{device.replace(':', '')}")
+        known = {"call": f"opening {device}", "library": FACTS, "kind": "facts"}
+
+        def work() -> dict[str, Any]:
+            name, problem = _torch_loaded().opened(device)
+            field = ["devices", device] if name else ["device_error"]
+            self.channel.send(DATA, ["torch_loaded", *field], name or problem)
+            return {}
+
+        self.step(path, known, self.request.slow_timeout, work)
+        return step_key(path) not in self.fatal and bool(_torch_loaded().opened(device)[0])
 
     def record_loaded(self) -> None:
         """Store where the library came from, and what it has loaded."""
         from .facts.native import loaded_libraries
 
-        if self.job.library == "torch" and self.accelerators is None:
-            return  # the process that opened the accelerators has the full picture
         module = sys.modules[LIBRARIES[self.job.library].module.split(".")[0]]
         file = getattr(module, "__file__", None)
         loaded = {
@@ -153,16 +192,20 @@ class Steps:
         if library == "torch" and family != FIRST_FAMILY:
             from .probes.precision import use_strict_settings
 
-            use_strict_settings(threaded=getattr(module, "THREADED", False))
+            use_strict_settings(
+                getattr(module, "THREADED", False), getattr(module, "DETERMINISTIC", True)
+            )
         if library == "torch" and not self.request.only:
             repeats = 0  # its tables already ask for a second run of most rows
-        peers = [other for other in self.accelerators or () if device not in (other, CPU)]
+        peers = [other for other in self.peers if other != device]
 
         lane, lanes = self.job.share
         turns: dict[str, int] = {}
         for probe in module.probes(Target(device, self.request.depth == "deep", peers)):
             turn = turns.setdefault(probe.row or probe.id, len(turns))
             if turn % lanes != lane or not self.request.wants(probe.id):
+                continue
+            if peers and probe.topic != "peer copy":
                 continue
             known = {"library": library, **probe.fields()}
             work = partial(measure.run, probe, setup, repeats)
@@ -178,6 +221,10 @@ class Steps:
             work = partial(probes.run, name)
             self.step(result_path(user_probe_id(name)), known, self.request.slow_timeout, work)
         self.channel.send(DATA, ["libraries", USER], {"imports": third_party_modules()})
+
+
+def _torch_loaded() -> Any:
+    return import_module(".facts.torch_loaded", __package__)  # which imports torch
 
 
 def _share_the_cores(is_urgent: bool) -> None:

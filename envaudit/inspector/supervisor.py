@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import sys
 import time
 from queue import Empty, SimpleQueue
 from typing import Any, Callable
@@ -13,6 +15,8 @@ from .observations import result_path
 from .plan import Job, step_key
 from .wire import DATA, DONE, HEARTBEAT, MARK_LENGTH, STARTED, Channel
 
+_MOST_EXTENSIONS = 4
+
 
 class Worker:
     def __init__(self, job: Job, patience: float) -> None:
@@ -22,6 +26,7 @@ class Worker:
         self.in_step = False
         self.done = False
         self.deadline = time.monotonic() + patience
+        self.seconds, self.extensions = patience, 0  # of the present step
 
     def hear(self, lines: list[bytes]) -> list[bytes]:
         """Follow the worker's progress, and return the lines to pass on."""
@@ -34,7 +39,17 @@ class Worker:
             if self.in_step:
                 _, _, seconds = _step(events[-1])
             self.deadline = time.monotonic() + seconds
+            self.seconds, self.extensions = seconds, 0
         return [line for line in events if line.startswith(DATA)]
+
+    def gets_more_time(self) -> bool:
+        """Put off the deadline if the machine is too busy to have given the step its share."""
+        load = os.getloadavg()[0] if sys.platform != "win32" else 0
+        if self.extensions >= min(load // (2 * (os.cpu_count() or 1)), _MOST_EXTENSIONS):
+            return False
+        self.extensions += 1
+        self.deadline = time.monotonic() + self.seconds
+        return True
 
     def blame(self, channel: Channel, failure: dict[str, str]) -> Job | None:
         """Store the failure as an observation, and return what is left of the job."""
@@ -90,7 +105,7 @@ def supervise(
             child, lines = inbox.get(timeout=min(left, HEARTBEAT))
         except Empty:
             channel.relay([b""])
-            if left <= HEARTBEAT:
+            if left <= HEARTBEAT and not running[most_urgent].gets_more_time():
                 retire(most_urgent, hung=True)
             continue
         if child in running:

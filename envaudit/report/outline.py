@@ -57,8 +57,11 @@ def outline(report: Report, verbose: bool) -> Outline:
     shown = list(report.findings if verbose or is_of_lists else _worth_a_row(report.findings))
     if is_of_lists:
         shown.sort(key=lambda each: (SEVERITIES.index(each.severity), each.code != "version"))
+    by_hardware = [each for each in shown if "by hardware" in each.circumstances and not verbose]
     groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in shown:
+        if "by hardware" in finding.circumstances and not verbose:
+            continue
         groups.setdefault(_section_key(finding), []).append(finding)
 
     sections: list[Section] = []
@@ -71,6 +74,8 @@ def outline(report: Report, verbose: bool) -> Outline:
             continue
         may_bisect = is_comparison and not sections and not report.advice
         sections.append(_section(group, most_rows, is_comparison, may_bisect))
+    if by_hardware:
+        sections.append(_what_differs_by_hardware(by_hardware))
     if len(report.groups) > 1:
         sections.append(_groups_of_machines(report))
     headline = _odd_ones(report) or _HEADLINES[report.verdict].format(" and ".join(report.sides))
@@ -181,6 +186,19 @@ def _probes_beside_a_run(group: list[Finding], verbose: bool) -> Section:
     return Section(group[0].severity, printable(title), _printable(rows), remarks)
 
 
+def _what_differs_by_hardware(findings: list[Finding]) -> Section:
+    """Healthy machines differ in these, so they get a line and no alarm."""
+    changes = [each.suspects[0].change for each in findings if each.suspects]
+    which = f" ({changes[0]})" if changes and changes[0] else ""
+    count = len({finding.subject for finding in findings})
+    results = "1 result depends" if count == 1 else f"{count} results depend"
+    example = min(map(_label, findings), key=len)
+    title = f"{results} on the hardware{which}, such as {example}; -v lists all"
+    remedies = list(dict.fromkeys(finding.fix for finding in findings if finding.fix))
+    remarks = [("if that matters to you", listing(remedies))] if remedies else []
+    return Section("note", printable(title), [], _printable(remarks))
+
+
 def _title(group: list[Finding]) -> str:
     first = group[0]
     if "values agree" in first.circumstances:
@@ -225,7 +243,8 @@ def _explanation(finding: Finding, is_comparison: bool) -> Iterator[Row]:
     steps = [finding.fix] if finding.fix else []
     has_no_remedy = not finding.known and finding.code in ("drift", "wrong-result", "crash")
     is_pinned = finding.line is not None and not finding.device and bool(finding.fix)
-    if has_no_remedy and not is_pinned and finding.cause not in ("", "the machine"):
+    can_be_changed = bool(finding.suspects) and not finding.suspects[0].is_hardware
+    if has_no_remedy and not is_pinned and can_be_changed:
         steps.insert(0, f"make {finding.cause} the same on both sides")
     if steps:
         yield "next", ", or ".join(steps)

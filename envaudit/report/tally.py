@@ -13,6 +13,7 @@ _SOLE_COUNTS = {"machines": "machines compared", "trials": "trials", "measured":
 _LATER_COUNTS = {
     "recorded": "recorded values agree",
     "drift": "drift",
+    "hardware": "depend on the hardware",
     "unmeasured": "not comparable",
     "unsupported": "not available",
     "unrepeatable": "not repeatable",
@@ -32,7 +33,10 @@ def tally(report: Report, verbose: bool) -> str:
     if not any(report.counts.values()):
         return ""
     notes = list(filter(is_tallied, report.findings))
-    line = ", ".join(_comparisons(report.counts, notes))
+    by_hardware = [each for each in report.findings if "by hardware" in each.circumstances]
+    counts = dict(report.counts, hardware=sum(each.code == "drift" for each in by_hardware))
+    counts["drift"] = counts.get("drift", 0) - counts["hardware"]
+    line = ", ".join(_comparisons(counts, notes))
     if "lines" in report.counts:
         line = f"{_lines(report.counts)}. {line}"
     is_brief = not verbose and not report.advice  # which names every package
@@ -64,6 +68,7 @@ def _other_differences(notes: list[Finding], causes: set[str]) -> str:
     """Return the packages, the platform's parts and the settings that differ, and are no cause."""
     subjects: dict[str, list[str]] = {}
     for note in sorted(notes, key=lambda note: (note.subject not in PROBED_PACKAGES, note.subject)):
-        if note.code in _KINDS and note.subject not in causes:
+        is_implied = "each platform has its own" in note.circumstances
+        if note.code in _KINDS and note.subject not in causes and not is_implied:
             subjects.setdefault(_KINDS[note.code], []).append(note.subject)
     return "; ".join(listing(subjects[kind]) for kind in sorted(subjects))

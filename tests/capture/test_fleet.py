@@ -310,6 +310,17 @@ def test_collecting_from_a_ray_cluster(odd_packages, tmp_path):
     } == {None}
 
 
+ANY_ORDER = """
+import os, sys, torch, torch.distributed as distributed, envaudit
+def check(): envaudit.check(distributed=True, python=os.environ["TARGET"]).enforce()
+if "before" in sys.argv: check()
+rank = int(os.environ.get("RANK") or os.environ["OMPI_COMM_WORLD_RANK"])
+distributed.init_process_group("gloo", rank=rank, world_size=2)
+if "after" in sys.argv: check()
+total = torch.ones(1)
+distributed.all_reduce(total)
+print("training", total.item())
+"""
 BESIDE_ENVAUDIT = "msgspec packaging psutil pyyaml rich"
 JOB = """
 import os, time, torch.distributed, envaudit
@@ -367,6 +378,62 @@ def test_a_distributed_job_starts_only_if_its_nodes_agree():
     )
     for output, status in torchrun(["job.py"], {}, {"TARGET": str(OLDER.build())}, {}):
         assert status and "training" not in output and "node1 (rank 1): imageio.imread" in output
+
+
+def by_hand(words, *ranks):
+    """Start a process for each rank's variables, and return each one's output."""
+    python = python_in(Environment(f"{TORCH} {BESIDE_ENVAUDIT}").build())
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+    common = {"PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": "lo", "TARGET": str(IMAGES.build())}
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    running = [
+        subprocess.Popen([python, *words], env=os.environ | meeting | common | own, **streams)
+        for own in ranks
+    ]
+    return [process.communicate(timeout=120)[0] for process in running]
+
+
+@on_linux
+@pytest.mark.parametrize("when", [["before"], ["after"], ["before", "after"]], ids=" and ".join)
+def test_a_job_goes_on_training_whenever_it_checks(when):
+    words = [write("job.py", ANY_ORDER), *when]
+    outputs = by_hand(words, *({"RANK": rank, "WORLD_SIZE": "2"} for rank in "01"))
+    assert all("training 2.0" in output for output in outputs), outputs
+    if when != ["after"]:  # which the test above runs
+        ((output, status),) = torchrun(words, {}, per_node=2)
+        assert output.count("2.0") >= 2 and not status, output
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("binding", "is_measured"), [({}, False), ({"SLURM_GPUS_PER_TASK": "1"}, True)]
+)
+def test_under_mpirun_a_second_rank_measures_only_if_it_has_a_gpu_of_its_own(binding, is_measured):
+    ranks = [
+        {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_LOCAL_RANK": rank, **binding}
+        | {"OMPI_COMM_WORLD_SIZE": "2", "SLURM_LOCALID": "0"}
+        for rank in "01"
+    ]
+    ranks[1]["TARGET"] = str(OLDER.build())
+    for output in by_hand([write("job.py", ANY_ORDER), "before"], *ranks):
+        assert ("task1 (rank 1): imageio" if is_measured else "training 2.0") in output
+
+
+@on_linux
+def test_a_node_that_is_slow_but_alive_is_waited_for():
+    script = """
+import os, time
+from envaudit import Fingerprint, Report
+from envaudit.gate.distributed import agreed_report
+def measure():
+    time.sleep(14 * int(os.environ["RANK"]))
+    return Fingerprint(2, "facts")
+def judge(nodes): return Report("pass", (), tuple(node.failure or "heard" for node in nodes.values()), {})
+print(agreed_report(measure, judge, patience=10).sides)
+"""
+    outputs = by_hand(["-c", script], *({"RANK": rank, "WORLD_SIZE": "2"} for rank in "01"))
+    assert all("('heard', 'heard')" in output for output in outputs), outputs
 
 
 @on_linux

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import envaudit as api
-from tests.command import COMMAND, EXAMPLES, envaudit, write
+from envaudit.fingerprint.files import this_platform
+from tests.command import COMMAND, EXAMPLES, envaudit, read, write
 from tests.environments import BARE, BASE, IMAGES, NEW_IMAGEIO, OLD_IMAGEIO
 from tests.processes import started, until
 
@@ -180,3 +181,19 @@ def test_snapshots_under_load_into_one_file_are_whole_and_identical(captured):
         ]
         assert [process.wait() for process in running] == [0] * 4
         assert {api.diff(first, name).verdict for name in names} == {"identical"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell")
+def test_an_installer_that_fails_silently_is_named(tmp_path):
+    shutil.copy(EXAMPLES / "torch-conda-mkl.json", "made-up.json")
+    lock = {
+        "envaudit": 2,
+        "pinned_by": "lock",
+        "platforms": {this_platform(): read("made-up.json")},
+    }
+    write("envaudit.lock", lock)
+    write("bin/micromamba", "#!/bin/sh\nexit 7").chmod(0o755)
+    done = envaudit(
+        "restore", "env", env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}, status=3
+    )
+    assert "micromamba failed with status 7" in done.stderr

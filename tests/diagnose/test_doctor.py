@@ -169,13 +169,6 @@ def test_two_openmp_runtimes():
 
 
 @on_linux
-def test_mixed_cuda_wheel_families():
-    mixed = Environment("nvidia-nvtx-cu11==11.8.86 nvidia-nvtx-cu12==12.4.127")
-    assert findings(
-        diagnosed(mixed.build(), "--facts-only"), code="mixed-cuda-wheels", subject="nvidia-nvtx"
-    )
-
-
 def test_torchvision_built_for_another_torch(tmp_path):
     folder = BASE.create(tmp_path / "env")
     uv("pip", "install", "--python", folder, "--no-deps", "torchvision==0.24.1")

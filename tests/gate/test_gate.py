@@ -293,6 +293,10 @@ def test_check_in_code_returns_a_report_that_can_stop_a_job(locked, capfd):
 @pytest.mark.skipif(sys.platform != "linux", reason="the step is run with Linux's bash")
 def test_the_actions_step_checks_annotates_and_summarises(locked, tmp_path):
     locked()
+    needs_its_library = (
+        f'#!/bin/sh\necho $LD_LIBRARY_PATH | grep -q cache/ && exec {sys.executable} "$@"'
+    )
+    checks_the_path = '#!/bin/sh\n[ "$LD_LIBRARY_PATH" = /the/jobs/own ] && '
     *_, install, step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
     runner = os.environ | {
         "GITHUB_ACTIONS": "true",
@@ -300,12 +304,18 @@ def test_the_actions_step_checks_annotates_and_summarises(locked, tmp_path):
         "RUNNER_TEMP": tmp_path,
         "GITHUB_OUTPUT": tmp_path / "outputs",
         "GITHUB_STEP_SUMMARY": tmp_path / "summary.md",
-        "TOOL_PYTHON": sys.executable,
+        "TOOL_PYTHON": write(tmp_path / "cache/bin/python", needs_its_library),
+        "LD_LIBRARY_PATH": "/the/jobs/own",
     }
+    target = write(tmp_path / "target", f'{checks_the_path}exec {NEWER.build()}/bin/python "$@"')
+    for script in (runner["TOOL_PYTHON"], target):
+        script.chmod(0o755)
     subprocess.run(["bash", "-e", "-c", install["run"]], env=runner, check=True)
+    outputs = dict(line.split("=") for line in (tmp_path / "outputs").read_text().splitlines())
     inputs = dict.fromkeys(step["env"], "") | {
-        "SCRIPTS": (tmp_path / "outputs").read_text().strip().removeprefix("scripts="),
-        "TARGET": NEWER.build(),
+        "SCRIPTS": outputs["scripts"],
+        "LIBRARY": outputs["library"],
+        "TARGET": target,
         "LOCK": "envaudit.lock",
         "DEVICE": "cpu",
     }

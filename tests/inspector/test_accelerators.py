@@ -3,11 +3,12 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 from tests.command import ROOT, STAND_INS, envaudit, findings, read, report, write
-from tests.environments import BASE, CONDA_OPENBLAS, CUDA_BUILD, python_in
+from tests.environments import BASE, CONDA_OPENBLAS, CUDA_BUILD
 
 SOME = [
     word
@@ -44,41 +45,6 @@ def test_across_device_types_only_golden_models_are_compared(captured):
         code="drift",
     )
     assert (drift["device"], drift["layer"]) == ("cuda:1", "linear2")
-
-
-def test_the_golden_models_run_on_another_real_device_type():
-    code = """
-import torch, torch._lazy.ts_backend
-from envaudit.inspector.probes import golden, tensors
-torch._lazy.ts_backend.init()
-for model in (golden.mlp, golden.text_cnn):
-    lazy = golden.layers_and_gradients(model, tensors.Tensors(device="lazy"))
-    exact = golden.layers_and_gradients(model, tensors.Tensors(exact=True))
-    assert {value.device.type for value in lazy.values()} == {"lazy"}
-    gaps = [(lazy[name].cpu() - exact[name]).norm() / exact[name].norm() for name in exact]
-    print(float(max(gaps)))
-"""
-    gaps = subprocess.check_output([python_in(BASE.build()), "-c", code], cwd=ROOT).split()
-    assert len(gaps) == 2 and all(0 < float(gap) < 1e-5 for gap in gaps)
-
-
-def test_a_device_that_rounds_pixels_its_own_way_is_not_wrong(tmp_path):
-    """Off the CPU, as on the lazy device, deterministic torch resizes through a decomposition."""
-    variables = {"PYTHONPATH": STAND_INS / "lazy"}
-    options = [
-        "--python",
-        BASE.build(),
-        "--deep",
-        "--only",
-        "torch.resample.uint8*",
-        "-o",
-        "lazy.json",
-    ]
-    envaudit("snapshot", *options, env=variables, status=0)
-    results = read("lazy.json")["results"]
-    probe = "torch.resample.uint8.false.float32"
-    assert results["mps"][probe]["values"] != results["cpu"][probe]["values"]
-    report("doctor", "lazy.json", status=0)
 
 
 def test_a_cuda_build_gives_its_versions_and_nvml_the_driver_and_gpu(captured, nvml):
@@ -149,10 +115,24 @@ def test_a_real_device_is_healthy_repeatable_and_agrees_with_the_cpu(kind):
     envaudit("snapshot", "--python", python, *BITS, "-o", "devices.json", status=0)
     if not any(device.startswith(kind) for device in read("devices.json")["results"]):
         pytest.skip(f"no {kind} device")
+    only = [f"--only={glob}" for glob in os.environ.get("ENVAUDIT_TEST_ONLY", "").split()]
     for name in ("first", "second"):
-        envaudit("snapshot", "--python", python, "--deep", "-o", f"{name}.json", status=0)
+        envaudit("snapshot", "--python", python, "--deep", *only, "-o", f"{name}.json", status=0)
     report("doctor", "first.json", status=0)
     report("diff", "first.json", "second.json", status=0)
     cpu_only = read("first.json")
     cpu_only["results"] = {"cpu": cpu_only["results"]["cpu"]}
     report("diff", write("cpu.json", cpu_only), "first.json", status=0)
+
+
+def test_one_command_measures_a_devices_noise(tmp_path):
+    only = ("--only=torch.model.mlp", "--only=torch.usual", "--only=torch.precision")
+    command = [sys.executable, "-m", "fingerprints.device", "--python", BASE.build(), *only]
+    variables = os.environ | {"PYTHONPATH": str(STAND_INS / "cuda"), "STAND_IN_DEVICE": "mps"}
+    done = subprocess.run(
+        [*command, "--folder", tmp_path], cwd=ROOT, env=variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0 and "1 passed" in done.stdout, done.stdout + done.stderr
+    table = (tmp_path / "apple-gpu.md").read_text()
+    assert "0 of " in table and "| torch.usual.bilinear.bfloat16 | float64 |" in table
+    assert "mps" in read("apple-gpu.json")["results"]

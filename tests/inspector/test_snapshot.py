@@ -275,3 +275,18 @@ def test_the_python_api_returns_typed_objects_and_prints_nothing(captured, capfd
     with pytest.raises(api.EnvauditError, match=r"nowhere\.json"):
         api.load("nowhere.json")
     assert capfd.readouterr() == ("", "")
+
+
+SLOW_DISK = """
+import sys, time
+class Slow:
+    def find_spec(self, name, *arguments):
+        if name == "numpy.random": time.sleep(3)
+sys.meta_path.insert(0, Slow())
+"""
+
+
+def test_a_slow_import_inside_a_probe_is_no_hang(tmp_path):
+    write("slow/sitecustomize.py", SLOW_DISK)
+    target = ("--python", Environment("numpy==2.2.6").build(), "--timeout=2")
+    report("doctor", *target, env={"PYTHONPATH": tmp_path / "slow"}, status=0)

@@ -193,6 +193,8 @@ class TraceComparison:
         if suspects and suspects[0].is_release and suspects[0].name in self.evidence.a.packages:
             name = suspects[0].name
             steps.append(f"pin {name}=={self.evidence.a.packages[name].version}")
+        if suspects and suspects[0].is_hardware:
+            steps.append("use a stable sort or an explicit dtype, if it has ties or integers")
         if not any(not each.is_guess for each in suspects):
             steps.append(_FIND_WHAT_VARIES)
         finding = replace(finding, suspects=suspects, known="; ".join(why), fix=", or ".join(steps))

@@ -20,6 +20,7 @@ from typing import Iterator, NamedTuple
 from ...common.names import normalise
 from ...common.privacy import encodable
 from . import conda
+from .cuda_wheels import WHEEL
 from .distributions import Distribution, find_all
 from .files import list_folder, read_text
 
@@ -66,10 +67,13 @@ def files() -> dict[str, dict[str, object]]:
             recorded[name] = list(_wheel_files(first)) or recorded.get(name, [])
     recorded = {name: listed for name, listed in recorded.items() if listed}
     installed = {file.location for listed in recorded.values() for file in listed}
+    # A file that two of NVIDIA's wheels list may be either's. `cuda_wheels` tells whose.
+    of_nvidia: set[tuple[str, bytes]] = set()
+    for name in filter(WHEEL.fullmatch, recorded):
+        of_nvidia.update((file.location, file.sha256) for file in recorded[name])
+    verify = partial(_verify, installed=installed, of_nvidia=of_nvidia)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return dict(
-            zip(recorded, pool.map(partial(_verify, installed=installed), recorded.values()))
-        )
+        return dict(zip(recorded, pool.map(verify, recorded.values())))
 
 
 def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
@@ -153,7 +157,9 @@ def _matters(path: str) -> bool:
     return not path.endswith(_IGNORED) and not _IGNORED_FOLDERS.search(path)
 
 
-def _verify(listed: list[Recorded], installed: set[str]) -> dict[str, object]:
+def _verify(
+    listed: list[Recorded], installed: set[str], of_nvidia: set[tuple[str, bytes]]
+) -> dict[str, object]:
     """Return one package's `fingerprint.Files`. `installed` holds every package's files."""
     inside: list[bytes] = []
     outside: list[bytes] = []
@@ -162,6 +168,7 @@ def _verify(listed: list[Recorded], installed: set[str]) -> dict[str, object]:
         found = _sha256(file.location) if file.sha256 else b""
         is_missing = not found if file.sha256 else not os.path.lexists(file.location)
         is_intact = bool(_MAY_BE_STRIPPED.search(file.name)) if is_missing else found == file.sha256
+        is_intact = is_intact or (file.location, found) in of_nvidia
         if not is_intact:
             faults.append(f"{encodable(file.name)} is {'missing' if is_missing else 'edited'}")
         if file.sha256:
@@ -196,7 +203,7 @@ def _strays_that_hide(listed: list[Recorded], installed: set[str]) -> Iterator[s
                 module + suffix for suffix in EXTENSION_SUFFIXES if module + suffix in entries
             ]
         for rival in rivals:
-            location = os.path.join(folder, rival)
+            location = file.location[: -len(name)] + rival  # with its slashes as they are listed
             if location not in installed and os.path.isfile(location):
                 yield file.name[: -len(name)] + rival
 

@@ -7,7 +7,9 @@ import platform
 import re
 import sys
 from contextlib import suppress
+from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES
+from typing import Any
 
 from . import conda
 from .files import read_text
@@ -25,13 +27,9 @@ _MACOS_FEATURES = (
     "arm.FEAT_I8MM",
     "arm.FEAT_SME",
 )
-_WINDOWS_FEATURES = {
-    "neon": 19,
-    "sse4_2": 38,
-    "avx": 39,
-    "avx2": 40,
-    "avx512f": 41,
-}  # for IsProcessorFeaturePresent
+# Windows knows these by number, and has none for FMA, F16C or the extensions of AVX-512.
+_WINDOWS_FEATURES = {"neon": 19, "sse4_2": 38, "avx": 39, "avx2": 40, "avx512f": 41}
+_WINDOWS_CPU = r"HARDWARE\DESCRIPTION\System\CentralProcessor\0"
 
 
 def system() -> dict[str, object]:
@@ -96,11 +94,15 @@ def _macos() -> dict[str, object]:
 def _windows() -> dict[str, object]:
     import ctypes
 
+    winreg: Any = import_module("winreg")
+    cpu = platform.processor()  # which is only a family and a model's number
+    with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, _WINDOWS_CPU) as key:
+        cpu = winreg.QueryValueEx(key, "ProcessorNameString")[0].strip()
     is_present = vars(ctypes)["windll"].kernel32.IsProcessorFeaturePresent
     return {
         "release": f"Windows {platform.release()}",
         "kernel": platform.version(),
-        "cpu": platform.processor(),
+        "cpu": cpu,
         "instruction_sets": [
             name for name, number in _WINDOWS_FEATURES.items() if is_present(number)
         ],

@@ -12,6 +12,7 @@ from ...common.libraries import LIBRARIES, PROBED_PACKAGES
 from ...common.names import normalise
 from ...common.privacy import place
 from . import conda, origins
+from .cuda_wheels import overwritten_libraries
 from .distributions import Distribution, find_all
 from .files import list_folder
 
@@ -48,6 +49,8 @@ def packages() -> dict[str, dict[str, Any]]:
             found[conda.key(normalise(name), find_all())] = fields
     for name, copies in find_all().items():
         found[name] = _describe(copies, claims.get(name, _CondaClaim({}, set())))
+    for name, libraries in overwritten_libraries().items():
+        found[name]["overwritten"] = libraries
     return {name: _without_empty_fields(found[name]) for name in sorted(found)}
 
 

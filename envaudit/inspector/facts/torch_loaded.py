@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-import warnings
 from functools import lru_cache
 from typing import Any
 
 import torch
 
-from ...common.privacy import describe, scrub
+from ...common.privacy import describe
 
 _SETTINGS = """
     get_default_dtype() get_num_threads() are_deterministic_algorithms_enabled() is_grad_enabled()
@@ -50,16 +49,14 @@ def torch_loaded() -> dict[str, Any]:
     facts: dict[str, Any] = {name: match.group(1) for name, match in matches.items() if match}
     precision = _NEW_PRECISION if hasattr(torch.backends, "fp32_precision") else _OLD_PRECISION
     settings = {"torch." + name: _ask(name) for name in (_SETTINGS + precision).split()}
-    settings["flush denormals"] = (
-        torch.tensor([1e-39], dtype=torch.float32, device="cpu") * 1
-    ).item() == 0
+    denormal = torch.tensor([1e-39], dtype=torch.float32, device="cpu")
+    settings["flush denormals"] = (denormal * 1).item() == 0
     facts["settings"] = {name: str(value) for name, value in settings.items() if value is not None}
-    facts["devices"], facts["device_error"] = _devices()
+    facts["device_error"] = _why_cuda_did_not_start()
     facts["numpy_error"] = _numpy_error()
     if torch.version.cuda or getattr(torch.version, "hip", None):
-        facts["cudnn_built"] = _dotted(_ask("_C._cudnn.getCompileVersion()")) or facts.get(
-            "cudnn_built", ""
-        )
+        compiled_for = _dotted(_ask("_C._cudnn.getCompileVersion()"))
+        facts["cudnn_built"] = compiled_for or facts.get("cudnn_built", "")
         facts["cudnn_loaded"] = _dotted(_ask("_C._cudnn.getRuntimeVersion()"))
         facts["nccl"] = _dotted(_ask("cuda.nccl.version()"))
         facts["architectures"] = (_ask("_C._cuda_getArchFlags()") or "").split()
@@ -67,7 +64,26 @@ def torch_loaded() -> dict[str, Any]:
 
 
 def accelerators() -> list[str]:
-    return list(_devices()[0])
+    """Return the devices that torch lists, without opening any."""
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    gpus = [f"cuda:{index}" for index in range(count)]
+    return gpus + (["mps"] if _ask("backends.mps.is_available()") else [])
+
+
+def working_accelerators() -> list[str]:
+    return [device for device in accelerators() if opened(device)[0]]
+
+
+@lru_cache(maxsize=None)
+def opened(device: str) -> tuple[str, str]:
+    """Make a device the current one. Return its name if it really computes, and else why not."""
+    try:
+        if device != "mps":
+            torch.cuda.set_device(device)
+        (torch.ones(8, device=device) + 1).tolist()
+        return _name(device), ""
+    except Exception as error:
+        return "", f"{device}: {describe(error)}"
 
 
 def _ask(expression: str) -> Any:
@@ -90,24 +106,15 @@ def _numpy_error() -> str:
     return ""
 
 
-@lru_cache(maxsize=None)
-def _devices() -> tuple[dict[str, str], str]:
-    """Return the name of each accelerator that really computes, and why any other does not."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        candidates = [
-            f"cuda:{index}"
-            for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
-        ]
-    problem = scrub(str(caught[0].message).partition("\n")[0]) if caught and not candidates else ""
-    working = {}
-    for device in candidates + (["mps"] if _ask("backends.mps.is_available()") else []):
-        try:
-            (torch.ones(8, device=device) + 1).tolist()
-            working[device] = _name(device)
-        except Exception as error:
-            problem = f"{device}: {describe(error)}"
-    return working, problem
+def _why_cuda_did_not_start() -> str:
+    """`is_available` gives the reason as a warning, once, to whoever asks first. This raises it."""
+    is_built_for_it = torch.version.cuda or getattr(torch.version, "hip", None)
+    try:
+        if is_built_for_it and not torch.cuda.is_available():
+            torch.cuda.init()
+    except Exception as error:
+        return describe(error)
+    return ""
 
 
 def _name(device: str) -> str:

@@ -30,12 +30,15 @@ PROMOTION = """
 array           np.array([200, 3], "$dtype") * $operand
 scalar          np.array([100], "$dtype")[0] + $operand
 division        [(pixels / 255).dtype.name, (pixels // 2.0).dtype.name, (x32 / np.sqrt(64)).dtype.name, (x32 / x.std()).dtype.name]
-reductions      [reduce(np.ones(2, dtype)).dtype.name for reduce in (np.sum, np.mean, np.cumsum, np.sqrt, np.floor) for dtype in ("?", "u1", "f2")]
-literals        [np.array(items).dtype.name for items in ([1], [1.0], [2**63], [1, None], [True, 2], [np.float32(1), 1.0])]
 mixed           [np.result_type(a, b).name for a in ("u1", "i4", "u8") for b in ("i1", "f2", "f4")]
 comparison      [bool(np.float32(0.1) == 0.1), bool(np.array([0.1], "float32")[0] > 0.1), bool(np.uint64(2**63) == np.int64(2**63 - 1))]
 where           np.where(pixels > 99, pixels, 0.5).dtype.name, np.where(pixels > 99, pixels, 0).dtype.name
 out_of_range    np.array([300, -1], "uint8")
+"""
+# Before numpy 2, the default integer has 32 bits on Windows.
+DEFAULT_INTEGER = """
+reductions      [reduce(np.ones(2, dtype)).dtype.name for reduce in (np.sum, np.mean, np.cumsum, np.sqrt, np.floor) for dtype in ("?", "u1", "f2")]
+literals        [np.array(items).dtype.name for items in ([1], [1.0], [2**63], [1, None], [True, 2], [np.float32(1), 1.0])]
 """
 ARRAYS = (
     rows("sum mean std var min argmax median cumsum prod nanmean ptp", "np.{}(x32, axis=1)")
@@ -107,9 +110,11 @@ integers        rng.integers(100, size=6), rng.integers(2**40, size=2), legacy.r
 float32         rng.random(6, dtype="float32"), rng.standard_normal(6, dtype="float32")
 global_seed     np.random.seed(7); np.random.rand(3), np.random.randn(3)
 """
-UNSPECIFIED = """
+TIES = """
 argsort_ties    np.argsort(ties)
 argpartition    np.argpartition(x.ravel(), 5)
+"""
+OVERFLOW = """
 cast_overflow   np.array([-1.5, 256.0, 300.7]).astype("uint8"), edges.astype("int32")
 """
 
@@ -125,6 +130,7 @@ def probes(target: Target) -> Iterator[Probe]:
     yield from table(
         "numpy.promotion", PROMOTION, dtype=each("uint8 float16 float32"), operand=operands
     )
+    yield from table("numpy.promotion", DEFAULT_INTEGER, "unspecified", "integer width")
     yield from table("numpy", ARRAYS, padding=each("reflect wrap mean linear_ramp"))
     yield from table(
         "numpy.nan",
@@ -134,4 +140,5 @@ def probes(target: Target) -> Iterator[Probe]:
     )
     yield from table("numpy.linalg", LINALG, float=each("float32 float64"))
     yield from table("numpy.random", STREAMS, "seeded", generator=each("rng legacy"))
-    yield from table("numpy", UNSPECIFIED, "unspecified")
+    yield from table("numpy", TIES, "unspecified", "ties")
+    yield from table("numpy", OVERFLOW, "unspecified", "overflow")

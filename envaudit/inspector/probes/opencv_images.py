@@ -58,7 +58,6 @@ distancetransform   cv2.distanceTransform(mask, cv2.DIST_L2, 3)
 SHAPES = (
     rows("boundingRect contourArea convexHull minEnclosingCircle", "cv2.{}(polygon)")
     + """
-fitellipse          cv2.setRNGSeed(0); cv2.fitEllipse(polygon)
 minarearect         cv2.minAreaRect(polygon), cv2.boxPoints(cv2.minAreaRect(polygon))
 minarearect_upright cv2.minAreaRect(np.array([[0, 0], [6, 0], [6, 2], [0, 2]], "float32"))
 approxpolydp        cv2.approxPolyDP(polygon, 2, True), cv2.arcLength(polygon, True)
@@ -80,6 +79,8 @@ matchtemplate       cv2.matchTemplate(float32[:6, :7], float32[:4, :4], cv2.TM_C
 camera              cv2.undistort(grey, np.array([[9, 0, 8], [0, 9, 6], [0, 0, 1.0]]), np.array([0.1, 0, 0, 0])), cv2.findHomography(polygon, polygon * 2 + 1)[0]
 """
 )
+# So few points leave the fit nearly singular, and Arm rounds it to another ellipse.
+ELLIPSE = "fitellipse cv2.setRNGSeed(0); cv2.fitEllipse(polygon)"
 
 
 def probes(target: Target) -> Iterator[Probe]:
@@ -98,3 +99,4 @@ def probes(target: Target) -> Iterator[Probe]:
         simple=each("NEAREST LINEAR"),
         any=each("NEAREST AREA CUBIC LANCZOS4"),
     )
+    yield from table("opencv", ELLIPSE, "unspecified")

@@ -46,20 +46,19 @@ def surviving_bits(rows: Any) -> int:
     return [*kept, False].index(False)
 
 
-def use_strict_settings(threaded: bool) -> None:
+def use_strict_settings(threaded: bool, deterministic: bool = True) -> None:
     """For the rest of the process. A setting that this version lacks is not in the way."""
     torch.set_default_dtype(torch.float32)
     torch.set_grad_enabled(True)
-    torch.set_num_threads(
-        USERS_THREADS if threaded else 1
-    )  # waking threads takes longer than a small op does
+    # Waking threads takes longer than a small op does.
+    torch.set_num_threads(USERS_THREADS if threaded else 1)
     backends = torch.backends
-    backends.cudnn.benchmark, backends.cudnn.deterministic = False, True
+    backends.cudnn.benchmark, backends.cudnn.deterministic = False, deterministic
     with suppress(AttributeError, AssertionError):  # oldest first
         backends.cudnn.allow_tf32 = backends.cuda.matmul.allow_tf32 = False
         torch.set_autocast_enabled(False)
         torch.set_autocast_cpu_enabled(False)
-        torch.set_deterministic_debug_mode("warn")
+        torch.set_deterministic_debug_mode("warn" if deterministic else "default")
         torch.set_float32_matmul_precision("highest")
         backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
         backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False

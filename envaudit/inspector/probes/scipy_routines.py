@@ -72,11 +72,13 @@ coordinates     ndimage.map_coordinates(x, [a * 4 + 2, b + 3])
 gaussian        ndimage.gaussian_filter($image, 1.2)
 uniform         ndimage.uniform_filter($image, 4)
 median          ndimage.median_filter(image, 4), ndimage.median_filter(wave, 4)
-sobel           ndimage.sobel($image)
+sobel.x         ndimage.sobel(x)
 convolve        ndimage.convolve(x, x[:2, :3])
 label           ndimage.label(x > 0)[0], np.array(ndimage.center_of_mass(image))
 morphology      ndimage.binary_erosion(x > -0.7), ndimage.binary_fill_holes(x > 0), ndimage.distance_transform_edt(x > -0.5)
 """
+# Negative floats are cast to uint8, which x86 wraps and Arm clamps.
+OVERFLOW = "sobel.image ndimage.sobel(image)"
 SIGNALS = """
 resample        signal.resample(wave, 40), signal.resample_poly(wave, 2, 3), signal.decimate(wave, 2)
 filter          signal.filtfilt(*signal.butter(3, 0.3), wave), signal.lfilter(signal.firwin(9, 0.4), 1, wave)
@@ -120,6 +122,7 @@ def probes(target: Target) -> Iterator[Probe]:
         order=each("0 3"),
         border=each("constant nearest reflect wrap"),
     )
+    yield from table("scipy.ndimage", OVERFLOW, "unspecified", "overflow")
     yield from table("scipy.signal", SIGNALS)
     yield from table(
         "scipy",

@@ -152,7 +152,9 @@ def probes(target: Target) -> Iterator[Probe]:
         table("torch.index", INDEXING, reduction=each("mean amax"), bag=each("mean max"))
     )
     products = list(table("torch.linalg", PRODUCTS))
-    yield from sweep(reductions("ties"), target, "weighted", checked=False)
+    for probe in sweep(reductions("ties"), target, "weighted", checked=False):
+        # Any one of the tied elements may get a median's gradient.
+        yield probe._replace(kind="unspecified", topic="ties") if "median" in probe.id else probe
     yield from in_dtypes(
         reductions("odd single empty" if target.deep else "odd", "unspecified"), target, ["float32"]
     )
@@ -160,7 +162,9 @@ def probes(target: Target) -> Iterator[Probe]:
         table("torch.accumulate", ACCUMULATION), target, dtypes=NARROW_FIRST, checked=False
     )
     yield from sweep(table("torch.order", ORDER), target, checked=False)
-    yield from in_dtypes(table("torch.tie_order", TIE_ORDER, "unspecified"), target, ["float32"])
+    yield from in_dtypes(
+        table("torch.tie_order", TIE_ORDER, "unspecified", "ties"), target, ["float32"]
+    )
     yield from sweep(indexing + products, target, "weighted")
     yield from in_dtypes(table("torch.linalg", DEGENERATE), target, ["float32"])
     if target.deep:

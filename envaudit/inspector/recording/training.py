@@ -11,6 +11,7 @@ from weakref import ref
 from ...common.tracing import POOL
 from ...values.totals import Sums
 from ..tracing.callees import library_of_type
+from ..tracing.captures import is_capturing_a_cuda_graph
 from ..tracing.generators import torch_generator_states
 from ..tracing.patching import wrap
 from .journal import Journal
@@ -50,6 +51,9 @@ class TrainingWatcher:
     def is_observing(self) -> bool:
         """Return False out of the main thread, and while a checkpoint computes a layer again."""
         if self.is_being_compiled() or self.is_in_backward:
+            return False
+        if is_capturing_a_cuda_graph(self.torch):
+            self.journal.leave_out("the layers inside a CUDA graph")
             return False
         is_main_thread = threading.current_thread() is threading.main_thread()
         return is_main_thread and self.journal.stream != POOL

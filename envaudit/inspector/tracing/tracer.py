@@ -13,6 +13,7 @@ from typing import Any, Callable, TypeVar
 
 from ...common.libraries import USER
 from .callees import PYTHON, Callee
+from .captures import is_capturing_a_cuda_graph
 from .expressions import TRACER
 from .gates import Gates
 from .generators import generator_states
@@ -204,5 +205,4 @@ def _must_not_look() -> bool:
     torch = sys.modules.get("torch")
     if torch is None or "jit" not in vars(torch) or "cuda" not in vars(torch):
         return False
-    is_capturing = getattr(torch.cuda, "is_current_stream_capturing", bool)
-    return bool(torch._C._get_tracing_state() or (torch.cuda.is_initialized() and is_capturing()))
+    return bool(torch._C._get_tracing_state()) or is_capturing_a_cuda_graph(torch)
