@@ -429,7 +429,8 @@ from envaudit.gate.distributed import agreed_report
 def measure():
     time.sleep(14 * int(os.environ["RANK"]))
     return Fingerprint(2, "facts")
-def judge(nodes): return Report("pass", (), tuple(node.failure or "heard" for node in nodes.values()), {})
+def judge(nodes):
+    return Report("pass", (), tuple(node.failure or "heard" for node in nodes.values()), {})
 print(agreed_report(measure, judge, patience=10).sides)
 """
     outputs = by_hand(["-c", script], *({"RANK": rank, "WORLD_SIZE": "2"} for rank in "01"))

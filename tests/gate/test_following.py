@@ -128,9 +128,9 @@ def test_a_snapshot_from_elsewhere_adds_its_part_and_a_stale_one_is_named(captur
     told = envaudit("lock", "--python", IMAGES.build(), status=0).stderr
     assert "the part for Linux aarch64 is out of date" in told and "→ 1.26.4" in told
     report("check", "arm.json", status=0)
-    assert "numpy==1.26.4" in envaudit("export", "--format=requirements", status=0).stdout
+    assert "numpy===1.26.4" in envaudit("export", "--format=requirements", status=0).stdout
     other = envaudit("export", "--format=requirements", "--platform=linux aarch64").stdout
-    assert "numpy==2." in other
+    assert "numpy===2." in other
     assert "--deep" in envaudit("lock", captured(IMAGES), status=2).stderr
     envaudit("lock", captured(IMAGES, "--deep"), "--drop", "Linux aarch64", status=0)
     assert len(read("envaudit.lock")["platforms"]) == 1

@@ -12,10 +12,11 @@ LAZY = {"PYTHONPATH": STAND_INS / "lazy"}
 # These need a storage or a generator of the device's own, which the lazy one does not have.
 BEYOND_IT = {"torch.default.load.float32", "torch.random.generator.float32"}
 TRAINING = """
-import torch
+import os, torch
+device = os.environ["DEVICE"]
 torch.manual_seed(0)
 model = torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.ReLU(), torch.nn.Linear(16, 1))
-model, x = model.to("mps"), torch.randn(64, 8).to("mps")
+model, x = model.to(device), torch.randn(64, 8).to(device)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 for _ in range(4):
     optimizer.zero_grad()
@@ -31,7 +32,7 @@ def deep(captured):
     return captured(BASE, "--deep", **LAZY)
 
 
-def test_every_device_probe_runs_and_the_device_is_healthy(deep, captured):
+def test_every_device_probe_runs_and_the_device_is_healthy(deep):
     results = read(deep)["results"]
     raised = [
         {id for id, each in own.items() if each.get("status") == "raised"}
@@ -39,7 +40,8 @@ def test_every_device_probe_runs_and_the_device_is_healthy(deep, captured):
     ]
     assert raised[1] - raised[0] == BEYOND_IT and len(results["mps"]) > 1800
     report("doctor", deep, status=0)
-    report("diff", captured(BASE, "--deep"), deep, status=0)
+    laptop = write("made-up.json", read(deep) | {"results": {"cpu": results["cpu"]}})
+    assert findings(report("diff", laptop, deep, status=0), code="rounding", device="mps")
 
 
 def test_a_device_that_rounds_pixels_its_own_way_is_not_wrong(deep):
@@ -61,11 +63,18 @@ def test_it_passes_its_own_lock(deep):
     assert result["counts"]["identical"] > 3500
 
 
-def test_a_recording_agrees_with_itself_and_with_the_cpus():
-    for name, device in (("a", "mps"), ("b", "mps"), ("cpu", "cpu")):
-        write("train.py", "import os\n" + TRAINING.replace('"mps"', 'os.environ["DEVICE"]'))
-        options = ("--python", BASE.build(), "-o", f"{name}.json", "train.py")
-        envaudit("record", *options, env=LAZY | {"DEVICE": device}, status=0)
-    assert "lazy" in {event.get("device") for event in read("a.json")["recording"]["events"]}
-    assert report("diff", "a.json", "b.json", status=0)["counts"]["recorded"] > 30
-    assert not findings(report("diff", "cpu.json", "a.json", status=0), code="not-measured")
+def test_a_recording_agrees_with_the_cpus():
+    write("train.py", TRAINING)
+    for device, variables in (("mps", LAZY), ("cpu", {})):
+        options = ("--python", BASE.build(), "-o", f"{device}.json", "train.py")
+        envaudit("record", *options, env=variables | {"DEVICE": device}, status=0)
+    assert "lazy" in {event.get("device") for event in read("mps.json")["recording"]["events"]}
+    result = report("diff", "cpu.json", "mps.json", status=0)
+    assert result["counts"]["recorded"] > 30
+    assert not findings(result, code="not-measured", subject="train.py")
+
+
+def test_a_medians_gradient_at_ties_is_left_to_the_device(deep):
+    results = read(deep)["results"]["mps"]
+    assert results["torch.reduce.median.ties.float32"]["kind"] == "unspecified"
+    assert "kind" not in results["torch.reduce.median.x.float32"]

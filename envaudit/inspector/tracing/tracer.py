@@ -176,10 +176,10 @@ class Tracer:
         stack = thread.stack
         while stack and stack.pop() is not operation:
             pass
-        if _must_not_look():
-            return
         thread.is_busy = True
         try:
+            if _must_not_look():
+                return
             returned = self.scribe.note(operation, result, error)
             del thread.returns[operation.loose_returns :]
             if operation.site.kind == "iterate":

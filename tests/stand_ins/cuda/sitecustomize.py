@@ -62,6 +62,8 @@ def pretend(torch):
             args = list(map(moved, args))
             kwargs = {key: moved(value) for key, value in (kwargs or {}).items()}
             name = function.__name__ if state.on_device else ""
+            if function.__name__ == "addcdiv_" and not state.on_device:
+                count()  # as the Adam of a CUDA build does
             if name and has_tf32(function):
                 args[0] = args[0].half().float()
             if MODEL == "T4" and name in T4_LACKS and args[0].dtype == torch.bfloat16:
