@@ -53,18 +53,32 @@ class Originals:
 
     def remove_new_files(self) -> None:
         """Remove what the run has made, so that no later run finds it. Libraries' caches stay."""
-        notes = [entry for entry in self.folder.iterdir() if entry.is_file()]
-        paths = [Path(os.fsdecode(note.read_bytes())) for note in notes]
-        new = [path for path in paths if path.is_absolute() and os.path.lexists(path)]
+        if self.failures:  # a new file may then be an old one under another name
+            return
+        new = self._new_paths()
         in_use = _files_being_written() if new else set()
         for path in sorted(new, reverse=True):  # so that a folder comes after its files
             if str(path) in in_use or _is_in_a_cache(path):
                 continue
             with suppress(OSError):  # a folder may hold what another program has put there
-                if path.is_dir() and not path.is_symlink():
-                    path.rmdir()
-                else:
+                if path.is_symlink() or path.is_file():
                     path.unlink()
+                elif path.is_dir():
+                    path.rmdir()
+
+    def _new_paths(self) -> list[Path]:
+        """Return each path that the run wrote to, where nothing was before and something is now."""
+        new = []
+        for entry in filter(Path.is_file, self.folder.iterdir()):
+            with suppress(
+                OSError, ValueError
+            ):  # nothing is there, or the run died as it wrote this
+                path, is_a_guess = json.loads(entry.read_bytes())
+                # A shell may have moved an old file there, of which there is no other copy.
+                is_older = os.lstat(path).st_mtime_ns < entry.stat().st_mtime_ns
+                if not (is_a_guess and is_older):
+                    new.append(Path(path))
+        return new
 
     def discard(self) -> None:
         """Delete the copies, unless one of them could not be put back."""

@@ -75,6 +75,7 @@ class Attempt:
         upgrade = self._with_wheels()
         if not (upgrade.swaps or upgrade.left_out):
             return Report("identical", (), SIDES, {}, advice=Advice())
+        self.resolver.hybrids.start_compiling(upgrade.new)
         for test in self.tests:
             if doubts := test.learn(upgrade.old, tell):
                 return Report("unverified", tuple(doubts), SIDES, {}, advice=Advice())

@@ -71,6 +71,20 @@ class Hybrids:
         )
         return done.returncode == 0
 
+    def start_compiling(self, mix: Mix) -> None:
+        """Import a mix's new packages on the side, so that its first run finds their bytecode."""
+        swaps = swaps_between(self.installed, mix)
+        modules = [self.base.modules_of(name)[0] for name, version in swaps.items() if version]
+        command, nowhere = [self.python, "-c", _IMPORT_EACH, *modules], subprocess.DEVNULL
+        self._compiling = subprocess.Popen(
+            command,
+            env=self.variables(mix),
+            cwd=self.folder,
+            stdin=nowhere,
+            stdout=nowhere,
+            stderr=nowhere,
+        )
+
     def _overlay(self, name: str, version: str) -> Path | None:
         """Return a folder that holds just that release, or None if it has no wheel."""
         # By this name the recorder knows that what it holds is installed, and not the user's.

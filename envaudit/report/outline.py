@@ -195,7 +195,7 @@ def _what_differs_by_hardware(findings: list[Finding]) -> Section:
     example = min(map(_label, findings), key=len)
     title = f"{results} on the hardware{which}, such as {example}; -v lists all"
     remedies = list(dict.fromkeys(finding.fix for finding in findings if finding.fix))
-    remarks = [("if that matters to you", listing(remedies))] if remedies else []
+    remarks = [("if that matters to you", "; ".join(remedies))] if remedies else []
     return Section("note", printable(title), [], _printable(remarks))
 
 

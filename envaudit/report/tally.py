@@ -13,7 +13,6 @@ _SOLE_COUNTS = {"machines": "machines compared", "trials": "trials", "measured":
 _LATER_COUNTS = {
     "recorded": "recorded values agree",
     "drift": "drift",
-    "hardware": "depend on the hardware",
     "unmeasured": "not comparable",
     "unsupported": "not available",
     "unrepeatable": "not repeatable",
@@ -34,9 +33,8 @@ def tally(report: Report, verbose: bool) -> str:
         return ""
     notes = list(filter(is_tallied, report.findings))
     by_hardware = [each for each in report.findings if "by hardware" in each.circumstances]
-    counts = dict(report.counts, hardware=sum(each.code == "drift" for each in by_hardware))
-    counts["drift"] = counts.get("drift", 0) - counts["hardware"]
-    line = ", ".join(_comparisons(counts, notes))
+    drift = report.counts.get("drift", 0) - sum(each.code == "drift" for each in by_hardware)
+    line = ", ".join(_comparisons({**report.counts, "drift": drift}, notes))
     if "lines" in report.counts:
         line = f"{_lines(report.counts)}. {line}"
     is_brief = not verbose and not report.advice  # which names every package

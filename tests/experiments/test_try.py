@@ -16,7 +16,7 @@ from tests.environments import IMAGES, Environment, uv
 from tests.experiments import made_up_stack
 from tests.experiments.made_up_stack import IMPORTS
 from tests.experiments.test_bisect import STACK, contents
-from tests.tracing.runs import marked
+from tests.tracing.runs import RAPIDFUZZ, SCORE, marked
 from tests.tracing.test_roots import MENDED, THREE_BUGS
 
 THE_REST = """
@@ -141,6 +141,27 @@ duckdb.sql("COPY (SELECT 1) TO 'table.csv'")
     before, target = files(), Environment("duckdb==1.1.3 six==1.16.0").build()
     report("try", "six==1.17.0", "--python", target, "--yes", "--", "script.py", status=0)
     assert files() == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pipe and a shell")
+def test_only_what_the_run_has_made_is_removed():
+    """A pipe stands for any special file, such as the null device."""
+    os.mkfifo("pipe")
+    os.utime(write("precious", "the only copy"), (1e9, 1e9))
+    script = """
+import os
+os.close(os.open("pipe", os.O_RDWR))
+os.system("mv precious moved.csv 2>&1")
+"""
+    tried("made-up-other", script=script, status=0)
+    assert Path("pipe").is_fifo() and Path("moved.csv").read_text() == "the only copy"
+
+
+def test_a_test_suite_leaves_nothing_behind():
+    write("test_score.py", SCORE + "def test_score(): assert fuzz.WRatio('A', 'a') >= 0")
+    before, target = files(), RAPIDFUZZ[0].build()
+    result = report("try", "rapidfuzz==3.0.0", "--python", target, "-y", "--", "pytest", status=1)
+    assert "test_score.py::test_score" in result["findings"][0]["message"] and files() == before
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")

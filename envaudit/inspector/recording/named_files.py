@@ -17,6 +17,20 @@ from .originals import Originals
 
 _LARGEST, _MOST_NAMES, _LONGEST_TEXT, _MOST_WORDS = 256 << 20, 1000, 4096, 32
 _FILE_NAME = re.compile(r"""[^\s'"<>|=;(),]+\.[A-Za-z]\w{0,9}\b""")
+# Putting one of these back could undo what the user has typed meanwhile.
+_EDITED_BY_HAND = (
+    ".py",
+    ".ipynb",
+    ".sh",
+    ".sql",
+    ".md",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".json",
+    ".ini",
+    ".cfg",
+)
 _RUNS_A_PROGRAM = re.compile(r"subprocess\..*|os\.system")
 _ONLY_READS = re.compile(r".*\.(?:im)?(?:read|load|scan|open|from_)\w*")
 
@@ -43,6 +57,7 @@ class NamedFiles:
             names.append(text)  # a path may have spaces
         for name in set(names) - self._names:
             self._names.add(name)
-            is_code = name.endswith((".py", ".ipynb"))  # which the user may be editing meanwhile
-            if not is_code and not os.path.isdir(name) and file_at(name).size <= _LARGEST:
-                self._originals.keep(name)
+            if name.lower().endswith(_EDITED_BY_HAND) or os.path.isdir(name):
+                continue
+            if file_at(name).size <= _LARGEST:
+                self._originals.keep(name, is_a_guess=True)

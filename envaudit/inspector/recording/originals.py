@@ -1,8 +1,8 @@
 """Copies each file just before the script first changes it, so that the host can put it back.
 
 Each such path gets one entry in a folder, named by `entry_name`. Where nothing was at the path, the
-entry is a file that holds the path. Otherwise it is a folder with the COPY, and a NOTE of the path
-and the inode.
+entry is a file with the path, and whether the write was only guessed. Otherwise it is a folder with
+the COPY, and a NOTE of the path and the inode. A device, a pipe or a socket gets no entry.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ class Originals:
         self.give_up = give_up
         self._thread = threading.local()
 
-    def keep(self, given: object, is_removed: bool = False) -> None:
+    def keep(self, given: object, is_removed: bool = False, is_a_guess: bool = False) -> None:
         """Copy what `given` names, if it is a path, before it is written to or removed."""
         if getattr(self._thread, "is_copying", False):
             return
@@ -42,17 +42,17 @@ class Originals:
             return
         self._thread.is_copying = True
         try:
-            self._keep(path, with_contents=is_removed)
+            self._keep(path, is_removed, is_a_guess)
         except OSError as error:
             self.give_up(f"cannot keep a copy of {path}: {error.strerror}")
         finally:
             self._thread.is_copying = False
 
-    def _keep(self, path: str, with_contents: bool) -> None:
+    def _keep(self, path: str, with_contents: bool, is_a_guess: bool = False) -> None:
         entry = os.path.join(self.folder, entry_name(path))
         if not os.path.exists(entry):
             with suppress(FileNotFoundError):  # another process has just removed it
-                _make_entry(entry, path)
+                _make_entry(entry, path, is_a_guess)
         was_there_before = os.path.isdir(entry)
         if with_contents and was_there_before and _is_folder(path):
             for name in os.listdir(path):
@@ -75,11 +75,13 @@ def _resolved(given: object, follow_link: bool) -> str | None:
         return None
 
 
-def _make_entry(entry: str, path: str) -> None:
+def _make_entry(entry: str, path: str, is_a_guess: bool) -> None:
     """Of two workers that race here the first wins, as the second may copy what the first wrote."""
+    if not os.path.lexists(path):
+        with suppress(FileExistsError), FileIO(entry, "x") as absence:
+            absence.write(json.dumps([path, is_a_guess]).encode())
+        return
     if not (os.path.islink(path) or os.path.isfile(path) or os.path.isdir(path)):
-        with suppress(FileExistsError), FileIO(entry, "x") as note:
-            note.write(os.fsencode(path))
         return
     draft = f"{entry}.{os.getpid()}.{threading.get_ident()}"
     os.mkdir(draft)
