@@ -65,7 +65,7 @@ def _resolved(given: object, follow_link: bool) -> str | None:
         return None
     try:
         path = os.fsdecode(given).rstrip(os.sep)
-        if not path or path.startswith(_NOT_FILES) or "__pycache__" in path:
+        if not path or path.startswith(_NOT_FILES) or f"__pycache__{os.sep}" in path:
             return None
         if follow_link:
             return os.path.realpath(path)
