@@ -74,7 +74,7 @@ class Steps:
         elif where == BETWEEN_GPUS:
             devices = self.peers = _torch_loaded().working_accelerators()
         elif where == CPU and self.job.library in ("torch", "torchvision"):
-            os.environ["CUDA_VISIBLE_DEVICES"] = ""  # or an optimiser's step would open a GPU
+            os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # or an optimiser's step would open a GPU
         for device in devices:
             if device == CPU or where == BETWEEN_GPUS or self.open(device):
                 for family, _ in self.job.stages:

@@ -36,7 +36,7 @@ def tally(report: Report, verbose: bool) -> str:
     drift = report.counts.get("drift", 0) - sum(each.code == "drift" for each in by_hardware)
     line = ", ".join(_comparisons({**report.counts, "drift": drift}, notes))
     if "lines" in report.counts:
-        line = f"{_lines(report.counts)}. {line}"
+        line = ". ".join(filter(None, [_lines(report.counts), line]))
     is_brief = not verbose and not report.advice  # which names every package
     others = _other_differences(notes, causes={finding.cause for finding in report.findings})
     return f"{line}. Also different (-v): {others}" if others and is_brief else line
@@ -50,7 +50,7 @@ def _lines(counts: dict[str, int]) -> str:
 
 
 def _comparisons(counts: dict[str, int], notes: list[Finding]) -> Iterator[str]:
-    if counts.get("identical") or not counts.get("recorded"):
+    if counts.get("identical") or "lines" not in counts:
         yield f"{counts.get('identical', 0)} results identical"
     if counts.get("rounding"):
         gaps = [note.gap or 0.0 for note in notes if note.code == "rounding" and note.device]

@@ -73,7 +73,7 @@ def pretend(torch):
             return function(*args, **kwargs)
 
     def count():
-        is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") == ""
+        is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
         log("hidden" if is_hidden else "listed", "cuda")
         return 0 if is_hidden else GPUS
 
