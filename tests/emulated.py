@@ -1,16 +1,13 @@
 """Real Pythons for Arm and for Windows, which run on x86-64 Linux under qemu and wine."""
 
-import hashlib
 import os
 import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from tests.command import ROOT
-from tests.environments import CACHE, Environment, Unavailable, micromamba, uv
+from tests.environments import Environment, Unavailable, built_once, micromamba, uv
 
 # These have wheels for all three platforms.
 PINS = "numpy==2.3.5 pillow==12.0.0 imageio==2.37.2 scipy==1.16.3 pandas==2.3.3 torch==2.9.1"
@@ -31,15 +28,7 @@ class Emulated:
 
     def build(self) -> Path:
         """Return a script that runs as that Python does."""
-        folder = CACHE / hashlib.sha256(repr(self).encode()).hexdigest()[:12]
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
-            if not (folder / ".built").exists():
-                shutil.rmtree(folder, ignore_errors=True)
-                folder.mkdir()
-                self.create(folder)
-                (folder / ".built").touch()
-        return folder / "python"
+        return built_once(self) / "python"
 
     def create(self, folder: Path) -> None:
         raise NotImplementedError
@@ -62,6 +51,7 @@ class Arm(Emulated):
     def create(self, folder):
         if not shutil.which("apt-get"):
             raise Unavailable("emulating Arm needs Debian or Ubuntu")
+        folder.mkdir()
         # Unpacked, since installing qemu would register it with the kernel.
         for package in ("qemu-user-static", "libc6-arm64-cross"):
             subprocess.run(["apt-get", "download", "-qq", package], cwd=folder, check=True)
@@ -90,6 +80,7 @@ class Windows(Emulated):
     def create(self, folder):
         if not _WINE.exists():
             raise Unavailable("emulating Windows needs Debian's wine and wine64")
+        folder.mkdir()
         variables = {
             "WINEPREFIX": folder / "wine",
             "WINEDEBUG": "-all",

@@ -32,14 +32,7 @@ class Environment:
     python: str = "3.11"
 
     def build(self) -> Path:
-        folder = CACHE / hashlib.sha256(repr(self).encode()).hexdigest()[:12]
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
-            if not (folder / ".built").exists():
-                shutil.rmtree(folder, ignore_errors=True)
-                self.create(folder)
-                (folder / ".built").touch()
-        return folder
+        return built_once(self)
 
     def create(self, folder: Path) -> Path:
         """Make a copy for a test to break. Its files are hard links: replace them, never edit."""
@@ -57,6 +50,18 @@ class Environment:
         if shutil.which("micromamba"):
             return python_in(Environment(conda="python", python=self.python).build())
         return self.python  # uv finds or downloads it
+
+
+def built_once(environment) -> Path:
+    """Return the folder of an environment in the cache, creating it if it is not there."""
+    folder = CACHE / hashlib.sha256(repr(environment).encode()).hexdigest()[:12]
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not (folder / ".built").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            environment.create(folder)
+            (folder / ".built").touch()
+    return folder
 
 
 def python_in(folder: Path) -> Path:

@@ -58,7 +58,7 @@ def test_every_command_line_in_the_docs_and_the_help_parses():
     lines = [
         line
         for text in (*blocks("sh"), *blocks("dockerfile"), *helps)
-        for line in re.findall(r"(?<![\w/-])envaudit ([a-z]+ ?[^#(>\n]*)", text)
+        for line in re.findall(r"(?<![\w/-])envaudit ([a-z]+ ?(?:>=|[^#(>\n])*)", text)
     ]
     assert len(lines) > 50
     for line in lines:

@@ -320,6 +320,7 @@ if "after" in sys.argv: check()
 total = torch.ones(1)
 distributed.all_reduce(total)
 print("training", total.item())
+distributed.destroy_process_group()
 """
 BESIDE_ENVAUDIT = "msgspec packaging psutil pyyaml rich"
 JOB = """

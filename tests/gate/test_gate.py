@@ -158,7 +158,8 @@ def test_another_platform_gets_one_line_until_it_is_locked_too(locked, captured)
     write("envaudit.lock", made_up)
     (line,) = envaudit("check", captured(LOCKED, "--deep"), status=3).stdout.splitlines()
     assert "Plan9" in line and "envaudit lock" in line
-    assert "kept the part for Plan9" in envaudit("lock", "--python", NEWER.build(), status=0).stderr
+    told = envaudit("lock", "--python", NEWER.build(), status=0).stderr
+    assert "the part for Plan9 mips is out of date: imageio 2.27.0 → 2.31.1" in told
     assert read("envaudit.lock")["platforms"]["Plan9 mips"] == made_up["platforms"]["Plan9 mips"]
     report("check", captured(NEWER, "--deep"), status=0)
     report("check", captured(LOCKED, "--deep"), status=1)

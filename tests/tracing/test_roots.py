@@ -263,3 +263,13 @@ shown = repr(np.float64(3))  # root
 print(f"{time.time()} {shown}")
 """
     assert [each["subject"] for each in errors(recorded(NUMPY, script))] == marked(script)
+
+
+def test_a_literal_does_not_come_from_an_equal_result():
+    script = """
+import numpy as np
+print(np.char.str_len("ash"))
+scaled = np.random.default_rng(0).random(3, "float32") * np.float64(2)  # root
+print(scaled.tobytes())
+"""
+    assert [each["subject"] for each in errors(recorded(NUMPY, script))] == marked(script)

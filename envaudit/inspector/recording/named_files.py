@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import re
-from pathlib import PurePath
 from typing import Any
 
 from ..tracing.callees import PYTHON, Callee
@@ -48,7 +47,8 @@ class NamedFiles:
             return
         is_a_command = callee.library == PYTHON and type(argument) in (list, tuple)
         for word in argument[:_MOST_WORDS] if is_a_command else [argument]:
-            if type(word) is str or issubclass(type(word), PurePath):
+            # Importing pathlib this early would hide its writes on Python 3.7.
+            if type(word) is str or str(type(word).__module__).startswith("pathlib"):
                 self._keep_those_in(str(word)[:_LONGEST_TEXT])
 
     def _keep_those_in(self, text: str) -> None:

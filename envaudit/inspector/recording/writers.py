@@ -52,7 +52,8 @@ class WriteWatcher:
 
     def __init__(self, originals: Originals, options: Options, tell: Callable[[Any], None]) -> None:
         self.originals, self.tell = originals, tell
-        self.destination, self.own_folder = options.destination, options.folder
+        self.destination = options.destination
+        self.own_folders = options.folder, options.originals
 
     def start(self, imports: ImportWatcher) -> None:
         if hasattr(sys, "addaudithook"):
@@ -66,7 +67,7 @@ class WriteWatcher:
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
             path, _, flags = arguments
-            if isinstance(path, str) and path.startswith(self.own_folder):
+            if isinstance(path, str) and path.startswith(self.own_folders):
                 return
             if flags & _WRITE_FLAGS:
                 self.tell(path)

@@ -9,6 +9,7 @@ from .looks import Look
 
 _MOST = 20_000  # entries in each generation of a table
 _MOST_ANCESTORS = 3
+_PLAIN_NUMBERS, _PLAIN, _BYTES_OF_A_NUMBER = ("int", "float", "bool"), b" plain", 8
 K = TypeVar("K")
 V = TypeVar("V")
 
@@ -58,7 +59,7 @@ class Written(NamedTuple):
 
 class Origins:
     def __init__(self) -> None:
-        self.values: Recent[bytes, int] = Recent()  # by token
+        self.values: Recent[bytes, int] = Recent()  # by token, and by `_key_of`
         self.names: dict[str, int] = {}  # the pass that last set a variable of that name
         self.objects: Recent[tuple[int, type], History] = Recent()
         self.files: Recent[str, Written] = Recent()
@@ -67,12 +68,16 @@ class Origins:
 
     def note_value(self, look: Look, number: int) -> None:
         self.values.put(look.token, number)
+        if look.form in _PLAIN_NUMBERS:
+            self.values.put(_key_of(look), number)
         for token in look.members:
             self.values.put(token, number)
+            if len(token) == _BYTES_OF_A_NUMBER:  # it may be taken out as one of Python's
+                self.values.put(token + _PLAIN, number)
 
     def makers(self, look: Look) -> list[int]:
         """Return the passes that gave a value or, if none did, its members."""
-        whole = self.values.get(look.token)
+        whole = self.values.get(_key_of(look))
         if whole:
             return [whole]
         return list(filter(None, map(self.values.get, look.members)))
@@ -95,6 +100,11 @@ class Origins:
         found = self.objects.get(key)
         has_gone = found is not None and found.alive is not None and found.alive() is None
         return None if has_gone else found  # its id may have been given to another
+
+
+def _key_of(look: Look) -> bytes:
+    """The 3 that a script spells out does not come from an array's 3 that it met earlier."""
+    return look.token + _PLAIN if look.form in _PLAIN_NUMBERS else look.token
 
 
 def keys_of_objects(value: Any, look: Look) -> Sequence[tuple[int, type]]:
