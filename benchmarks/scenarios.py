@@ -62,7 +62,7 @@ def trying(script):
 
 
 def bisection():
-    """The peer runs the same trials, each in an environment that uv makes from its warm cache."""
+    """The peer runs as many trials, each in an environment that uv makes from its warm cache."""
     script = shutil.copy(ROOT / "examples" / "few_shot.py", ".")
     for name, environment in (("good", OLD_IMAGEIO), ("bad", NEW_IMAGEIO)):
         run(
@@ -80,9 +80,10 @@ def bisection():
     ours, start = seconds(bisect), time.perf_counter()
     Path("until_read.py").write_text(Path(script).read_text().partition("optimizer =")[0])
     for number, trial in enumerate(trials):
-        pins = dict(pin.split("==") for pin in NEW_IMAGEIO.pip.split()) | dict(
-            re.findall(r"([\w-]+) (\d[\w.]*)", trial)
-        )
+        # A trial that names only some of its swaps has the rest of the good side too.
+        rest = OLD_IMAGEIO if trial.endswith(" more") else NEW_IMAGEIO
+        pins = dict(pin.split("==") for pin in rest.pip.split())
+        pins |= dict(re.findall(r"([\w-]+) (\d+\.[\w.]*)", trial))
         folder = Environment(" ".join(map("==".join, pins.items()))).create(
             Path(f"trial{number}").absolute()
         )

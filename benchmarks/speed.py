@@ -222,7 +222,7 @@ def rows():
     by_hand = "a second venv by pip, and a run in each"
     yield "try, a short script", by_hand, partial(scenarios.trying, "report.py")
     yield "try, a pipeline on a million rows", by_hand, partial(scenarios.trying, "pipeline.py")
-    yield "bisect", "the same trials in fresh environments", scenarios.bisection
+    yield "bisect", "as many trials in fresh environments", scenarios.bisection
     yield "diff of 1,000 machines", "json.load of their files", scenarios.small_fleet
     yield "diff of 10,000 machines", "diff of 1,000", scenarios.large_fleet
 
