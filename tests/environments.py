@@ -131,3 +131,10 @@ EVERY_KIND_OF_VALUE = Environment(
     f"{TORCH} numpy==2.4.6 pandas==3.0.0 scipy==1.17.1 pillow==11.3.0 pyarrow==21.0.0"
     " polars==1.34.0 jax==0.7.2"
 )
+LATEST_PYTHON = Environment(python="3.15")
+LATEST = Environment(
+    "torch==2.16.0 torchvision==0.29.2 numpy==2.6.0 pillow==13.1.0 imageio==2.39.0 scipy==1.18.1"
+    " pandas==3.1.2 scikit-learn==1.10.0 opencv-python-headless==5.1.0.95 tifffile==2027.1.6"
+    " tokenizers==1.0.1 pyyaml==6.0.5",
+    python="3.15",
+)

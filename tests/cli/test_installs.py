@@ -47,7 +47,7 @@ def does_the_main_job(command, audited, **variables):
         )
 
 
-@pytest.mark.parametrize(("python", "source"), [("3.10", "wheel"), ("3.14", "git")])
+@pytest.mark.parametrize(("python", "source"), [("3.10", "wheel"), ("3.15", "git")])
 def test_with_pip_it_audits_its_own_environment(wheel, tmp_path, python, source):
     folder = Environment("pip", python=python).create(tmp_path / "env")
     run(

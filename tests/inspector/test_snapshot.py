@@ -150,7 +150,7 @@ def test_a_channel_is_stored_without_its_address(tmp_path):
     assert snapshot(folder, "--facts-only")["packages"]["zlib"]["channel"] == "team"
 
 
-@pytest.mark.parametrize("version", ["3.7", "3.13"])
+@pytest.mark.parametrize("version", ["3.7", "3.15"])
 def test_old_and_new_pythons(version):
     fingerprint = snapshot(Environment("numpy pillow imageio", python=version).build(), "--deep")
     assert fingerprint["python"]["version"].startswith(version + ".")

@@ -118,17 +118,17 @@ def plain_and_recorded(environment, script):
     assert report("diff", "a.json", "b.json", status=0)["counts"]["recorded"] > 3
 
 
-@pytest.mark.parametrize("python", ["3.7", "3.9", "3.11", "3.13"])
+@pytest.mark.parametrize("python", ["3.7", "3.9", "3.11", "3.13", "3.15"])
 def test_the_language_behaves_as_before(python):
     plain_and_recorded(Environment(python=python), LANGUAGE)
 
 
 def test_a_site_is_the_same_on_another_python():
     write("script.py", LANGUAGE)
-    for python in ("3.7", "3.13"):
+    for python in ("3.7", "3.15"):
         target = Environment(python=python).build()
         envaudit("record", "--python", target, "-o", f"{python}.json", "script.py", status=0)
-    old, new = (read(f"{python}.json")["recording"]["trace"] for python in ("3.7", "3.13"))
+    old, new = (read(f"{python}.json")["recording"]["trace"] for python in ("3.7", "3.15"))
     assert {site["id"] for site in old["sites"]} == {site["id"] for site in new["sites"]}
 
 

@@ -24,7 +24,7 @@ def main(sources: dict[str, str], options: list[Any]) -> None:
     rest = [entry for entry in os.environ.pop("PYTHONPATH").split(os.pathsep) if entry != hook]
     if rest:
         os.environ["PYTHONPATH"] = os.pathsep.join(rest)
-    is_a_rank = os.environ.get("RANK", "").isdecimal()
+    is_a_rank = os.environ.get("RANK", "").isdecimal() and sys.argv[:1] != ["-c"]  # or its helper
     journal.begin_stream(f"rank {os.environ['RANK']}" if is_a_rank else POOL)
     _take_over_the_script(start(journal), journal)
     ours = sys.modules.pop("sitecustomize")

@@ -34,7 +34,13 @@ def follow_programs(imports: ImportWatcher, journal: Journal) -> None:
     hook = hook_folder(journal.options)
     popen = partial(_popen, hook)
     imports.after("subprocess", lambda subprocess: wrap(subprocess.Popen, "__init__", popen))
-    wrap(os, "system", partial(_system, hook))
+    inheriting = partial(_with_the_hook_inherited, hook)
+    wrap(os, "system", inheriting)
+    # The server imports the script before it forks any worker. Since 3.14 it is Linux's default.
+    imports.after(
+        "multiprocessing.forkserver",
+        lambda module: wrap(module.ForkServer, "ensure_running", inheriting),
+    )
 
 
 def hook_folder(options: Options) -> str:
@@ -53,7 +59,9 @@ def _popen(hook: str, original: Callable[..., None], *arguments: Any, **options:
     original(*arguments, **options)
 
 
-def _system(hook: str, original: Callable[..., int], *arguments: Any, **options: Any) -> int:
+def _with_the_hook_inherited(
+    hook: str, original: Callable[..., Any], *arguments: Any, **options: Any
+) -> Any:
     before = os.environ.get("PYTHONPATH")
     os.environ["PYTHONPATH"] = _with_hook(hook, before)
     try:

@@ -200,13 +200,20 @@ class ExpressionRewriter:
             generators.append(changed(generator, iter=iterable, ifs=[noting, *tests]))
         fields: dict[str, Any] = {"generators": generators}
         for name in ("key", "value") if isinstance(node, ast.DictComp) else ("elt",):
-            member = getattr(node, name)
-            fields[name] = self._either(self.handed_on("return", member), member)
+            fields[name] = self._member(getattr(node, name))
         if isinstance(node, ast.GeneratorExp):
             return changed(node, **fields)
         site = self.site("build", node)
         vars(site).update(roles)
         return self._reported(site, changed(node, **fields))
+
+    def _member(self, node: Any) -> Any:
+        """Return what a comprehension gives. It may have a star, and `{**x for …}` no value."""
+        if node is None:
+            return None
+        if isinstance(node, ast.Starred):
+            return changed(node, value=self._member(node.value))
+        return self._either(self.handed_on("return", node), node)
 
     def _either(self, traced: Any, original: Any, kind: str = "loop") -> ast.IfExp:
         return ast.copy_location(ast.IfExp(self.gate(traced, kind), traced, original), traced)

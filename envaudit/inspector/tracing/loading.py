@@ -74,9 +74,12 @@ class Loader:
 
     def _get_code_from_file(self, original: Callable[..., Any], *arguments: Any) -> Any:
         """This is how a spawned worker gets the script, and how `runpy.run_path` gets any file."""
-        found, path = original(*arguments), os.path.abspath(arguments[-1])
-        if not path.endswith(".py") or not is_the_users(path):
+        found = original(*arguments)
+        # Its place among the arguments depends on the Python.
+        files = [os.path.abspath(each) for each in arguments if str(each).endswith(".py")]
+        if not files or not is_the_users(files[0]):
             return found
+        path = files[0]
         self.script = self.script or path
         code = self.traced_file(path, os.stat(path).st_mtime_ns)
         return (code, *found[1:]) if isinstance(found, tuple) else code

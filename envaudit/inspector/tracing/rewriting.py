@@ -56,9 +56,8 @@ class _Rewriter(ExpressionRewriter):
 
     def definition(self, node: Any) -> Any:
         with self.inside(node.name):
-            if isinstance(
-                node, ast.ClassDef
-            ):  # whose namespace may act on any name it is asked for
+            # A class's namespace may act on any name that it is asked for.
+            if isinstance(node, ast.ClassDef):
                 body = [self.definition(x) if isinstance(x, _SCOPES) else x for x in node.body]
                 return changed(node, body=body)
             head = _head_of(node)
@@ -142,7 +141,8 @@ class _Rewriter(ExpressionRewriter):
         for name in ("handlers", "cases"):
             if hasattr(node, name):
                 fields[name] = [changed(x, body=self.block(x.body)) for x in getattr(node, name)]
-        if "body" in fields:  # its exception may end here
+        has_a_lazy_import = any(getattr(each, "is_lazy", False) for each in ast.walk(node))
+        if "body" in fields and not has_a_lazy_import:  # which no `try` may hold
             fields["body"] = _watched(fields["body"])
         return changed(node, **fields)
 

@@ -78,7 +78,7 @@ def sequence(value: Any) -> Part:
     return Group(type(value).__name__, enumerate(value))
 
 
-@reads("builtins.dict", "builtins.mappingproxy", "collections.Mapping")
+@reads("builtins.dict", "builtins.frozendict", "builtins.mappingproxy", "collections.Mapping")
 def mapping(value: Any) -> Part:
     if not value:
         return Words(type(value).__name__, ["{}"])
