@@ -45,7 +45,7 @@ import multiprocessing, os
 def scaled(number):
     return number * float(os.environ["SCALE"])  # root
 if __name__ == "__main__":
-    with multiprocessing.get_context({start!r}).Pool(2) as pool: print(pool.map(scaled, [1, 2]))
+    with multiprocessing.get_context({start!r}).Pool(2) as pool: print(pool.map(scaled, range(5)))
 """
     scales = [{"SCALE": each} for each in "23"]
     found = errors(recorded([LATEST_PYTHON] * 2, script, variables=scales))

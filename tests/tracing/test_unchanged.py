@@ -200,8 +200,9 @@ class Net(torch.nn.Module):
         return x
 def twice(x): return gate(x) + 1
 net, x = Net(), torch.randn(2, 4)
-print(net(x), torch.jit.trace(net, x)(x), torch.fx.symbolic_trace(Net())(x))
-print(torch.jit.script(gate)(x))
+print(net(x), torch.fx.symbolic_trace(Net())(x))
+if hasattr(torch.jit, "script"):  # which the latest torch has dropped
+    print(torch.jit.trace(net, x)(x), torch.jit.script(gate)(x))
 print(torch.compile(net, fullgraph=True, backend="aot_eager")(x))
 print(torch.compile(twice, fullgraph=True, backend="aot_eager")(x))
 """,

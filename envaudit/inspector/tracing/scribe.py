@@ -166,7 +166,8 @@ class Scribe:
         if bundle.fields["stream"] != POOL or bundle.size > 1:
             return bundle.first
         operation.track.with_inputs[inputs] += 1
-        if operation.track.with_inputs[inputs] > 1 and bundle.through:
+        is_a_variable = excuses.role_of(operation.callee.name) == "a variable"
+        if operation.track.with_inputs[inputs] > 1 and bundle.through and not is_a_variable:
             bundle.fields.setdefault("excuse", ORDER)  # only an object's state sets it apart
         return inputs, operation.track.with_inputs[inputs]
 
