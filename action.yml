@@ -23,10 +23,10 @@ runs:
   using: composite
   steps:
     # In an environment of its own, so that the audited one stays as it is.
-    - uses: actions/setup-python@v5
+    - uses: actions/setup-python@v7
       id: tool
       with:
-        python-version: "3.12"
+        python-version: "3.15"
         update-environment: false
     - shell: bash
       id: install
