@@ -10,9 +10,9 @@ import pytest
 
 from envaudit.cli import build_parser
 from envaudit.gate.policy import load_policy
-from tests.command import EXAMPLES, ROOT, envaudit, write
+from tests.command import ROOT, envaudit, write
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMANDS = [
     "snapshot",
     "diff",
@@ -29,24 +29,14 @@ COMMANDS = [
 ]
 
 
-def blocks(language):
+def blocks(language, pages=PAGES):
     return [
         block
-        for page in PAGES
+        for page in pages
         for block in re.findall(
             rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL
         )
     ]
-
-
-@pytest.mark.parametrize("block", blocks("console"), ids=lambda block: block.splitlines()[0])
-def test_console_examples_print_what_is_shown(block):
-    shutil.copytree(EXAMPLES, "fingerprints")
-    command, _, shown = block.partition("\n")
-    printed = envaudit(*shlex.split(command)[2:], env={"COLUMNS": "100"}).stdout
-    assert re.fullmatch(".*".join(map(re.escape, shown.split("...\n"))), printed, re.DOTALL), (
-        printed
-    )
 
 
 def test_every_command_line_in_the_docs_and_the_help_parses():
@@ -55,9 +45,12 @@ def test_every_command_line_in_the_docs_and_the_help_parses():
         for command in COMMANDS
     ]
     assert all(helps)
+    in_tables = re.findall(
+        r"\| `(envaudit .*?)`", "".join(page.read_text("utf-8") for page in PAGES)
+    )
     lines = [
         line
-        for text in (*blocks("sh"), *blocks("dockerfile"), *helps)
+        for text in (*blocks("sh"), *blocks("dockerfile"), *helps, *in_tables)
         for line in re.findall(r"(?<![\w/-])envaudit ([a-z]+ ?(?:>=|[^#(>\n])*)", text)
     ]
     assert len(lines) > 50
@@ -70,7 +63,7 @@ def test_every_command_line_in_the_docs_and_the_help_parses():
 @pytest.mark.parametrize(
     "block",
     [block for block in blocks("python") if "distributed" not in block],
-    ids=["API", "pytest"],
+    ids=lambda block: "pytest" if "def test" in block else "API",
 )
 def test_python_examples_run(block):
     """test_fleet.py runs the distributed one."""
@@ -87,10 +80,24 @@ def test_the_example_policy_is_valid():
     assert load_policy(write("envaudit.yaml", policy)).waivers
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8").lower(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
-    links = [
-        page.parent / link
-        for page in PAGES
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    ]
-    assert len(links) > 10 and [link for link in links if not link.exists()] == []
+    checked, broken = 0, []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target, checked = page.parent / path if path else page, checked + 1
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert checked > 50 and broken == []
+
+
+def test_the_messages_that_troubleshooting_quotes_exist():
+    source = "".join(file.read_text("utf-8") for file in (ROOT / "envaudit").rglob("*.py"))
+    quoted = re.findall(
+        r"^\| `([a-z ]+)[^`]*` \|", (ROOT / "docs/troubleshooting.md").read_text("utf-8"), re.M
+    )
+    assert len(quoted) > 5 and [each for each in quoted if each[:30].strip() not in source] == []

@@ -1,4 +1,4 @@
-"""Where rounding ends. docs/verdicts.md gives the measurements behind these figures."""
+"""Where rounding ends. docs/measurements.md gives the measurements behind these figures."""
 
 from typing import NamedTuple
 

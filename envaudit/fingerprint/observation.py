@@ -9,7 +9,7 @@ from .trace import Trace
 
 Status = Literal["ok", "raised", "unsupported", "crashed", "hung"]
 Kind = Literal[
-    # Probes, by how they may be compared. docs/verdicts.md has the table.
+    # Probes, by how they may be compared. docs/reference/verdicts.md has the table.
     "plain",
     "golden",
     "precision",

@@ -1,4 +1,4 @@
-"""The report for programs. docs/formats.md describes it."""
+"""The report for programs. docs/reference/formats.md describes it."""
 
 import json
 

@@ -181,7 +181,7 @@ def _probes_beside_a_run(group: list[Finding], verbose: bool) -> Section:
     count = "1 probe differs" if len(group) == 1 else f"{len(group)} probes differ"
     title = f"{count}, from {causes}" if causes else count
     rows = [(_label(finding), finding.message) for finding in group if verbose]
-    remark = "the recorded run is the judge of what matters to your code"
+    remark = "only what differs in your own code is an error"
     remarks = [("", remark if verbose else f"{remark}; -v lists them")]
     return Section(group[0].severity, printable(title), _printable(rows), remarks)
 
@@ -204,13 +204,13 @@ def _title(group: list[Finding]) -> str:
     if "values agree" in first.circumstances:
         return f"the models work in another way at step {first.step}, with the same results"
     if first.step is not None:
-        verb = "differ by rounding" if first.code == "rounding" else "part"
-        return f"the recorded runs {verb} at step {first.step}"
+        verb = "differ by rounding" if first.code == "rounding" else "first differ"
+        return f"the models {verb} at step {first.step}"
     if first.code == "harmless":
         lines = "1 line gives" if len(group) == 1 else f"{len(group)} lines give"
         return f"{lines} something else, and no result differs because of it"
     if first.line and not first.device:
-        what = "rounding is magnified" if first.code == "rounding" else "the recorded runs part"
+        what = "rounding is magnified" if first.code == "rounding" else "the results first differ"
         return f"{what} at {first.subject}"
     count = len({(finding.device, finding.subject) for finding in group})
     results = "1 result" if count == 1 else f"{count} results"

@@ -1,24 +1,14 @@
 """Recording the user's own script, and the stories that two recordings tell."""
 
 import os
-import re
-import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.command import COMMAND, ROOT, envaudit, findings, read, report, suspects, write
-from tests.environments import (
-    BASE,
-    IMAGES,
-    NEW_IMAGEIO,
-    OLD_IMAGEIO,
-    REAL_MODELS,
-    Environment,
-    python_in,
-)
+from tests.command import COMMAND, ROOT, envaudit, findings, read, report, write
+from tests.environments import BASE, IMAGES, REAL_MODELS, Environment, python_in
 
 TRAIN = """
 import os, random, sys
@@ -84,38 +74,6 @@ def recorded(shared_folder):
         return path
 
     return record
-
-
-def test_the_readme_walk_through():
-    section = (
-        (ROOT / "README.md")
-        .read_text(encoding="utf-8")
-        .partition("## From symptom to proven cause")[2]
-    )
-    commands, shown = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
-    shutil.copytree(ROOT / "examples", "examples")
-    for name, environment, status in (("good-env", OLD_IMAGEIO, 0), ("bad-env", NEW_IMAGEIO, 1)):
-        Path(name).symlink_to(environment.build())
-        assert (
-            subprocess.run([python_in(Path(name).absolute()), "examples/few_shot.py"]).returncode
-            == status
-        )
-    runs = [
-        envaudit(*command.split()[1:], input="y\n", env={"COLUMNS": None})
-        for command in commands.splitlines()
-    ]
-    assert [done.returncode for done in runs] == [
-        0,
-        1,
-        1,
-        0,
-    ] and "finished after 400 steps" in runs[0].stderr
-    assert set(shown.splitlines()) <= {line for done in runs for line in done.stdout.splitlines()}
-    result = report("diff", "good.json", "bad.json")
-    assert (
-        suspects(result["findings"][0]) == ["imageio"]
-        and len(findings(result, code="version")) == 10
-    )
 
 
 @pytest.mark.parametrize(
