@@ -48,7 +48,9 @@ def micromamba(*arguments: object) -> str:
 def checked_word(word: str) -> str:
     """Return a name, version or build from a file. Raise if it could be an option, path or URL."""
     if not re.fullmatch(r"\w[\w.+!-]*", word, re.ASCII):
-        raise InputError(f"{word!r} is not a package's name, version or build")
+        raise InputError(
+            f"{word!r} is not a package's name, version or build; mend the file that has it"
+        )
     return word
 
 
@@ -66,7 +68,10 @@ def _run(command: Sequence[object], stdin: str, variables: dict[str, str]) -> st
     words = without_secrets(" ".join((done.stderr or done.stdout).split()))
     if not words:
         program = os.path.basename(str(command[0]))
-        raise InstallError(f"{program} failed with status {done.returncode}, and said nothing")
+        raise InstallError(
+            f"{program} failed with status {done.returncode}, and said nothing; "
+            "see whether it runs by itself"
+        )
     if "No solution" in words:
         raise NoSuchRelease(words[-600:])
     raise InstallError(words[-600:])

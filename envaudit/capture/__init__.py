@@ -60,7 +60,9 @@ def inspect(
     try:
         child = Spawned(inbox, start, order.payload(is_local=not via), variables)
     except OSError as error:
-        raise InputError(f"cannot run {start[0]}: {error.strerror}") from error
+        raise InputError(
+            f"cannot run {start[0]}: {error.strerror}; check --python and --via"
+        ) from error
     try:
         import_module("..fingerprint", __name__)  # now, while the target works
         _listen(inbox, answer)
@@ -70,8 +72,10 @@ def inspect(
         return answer.fingerprint()
     cause = child.last_words() or describe_exit(status)
     if answer.record:
-        raise CaptureError(f"{python} stopped midway: {cause}")
-    raise InputError(f"cannot audit {python}: {cause}")
+        raise CaptureError(
+            f"{python} stopped midway: {cause}; run it again, or a part of it with --only"
+        )
+    raise InputError(f"cannot audit {python}: {cause}; name a working Python with --python")
 
 
 def _listen(inbox: Inbox, answer: Answer) -> None:
@@ -84,7 +88,9 @@ def _listen(inbox: Inbox, answer: Answer) -> None:
         try:
             lines = inbox.get(timeout=patience)[1]
         except Empty:
-            raise CaptureError(f"the target gave no answer in {patience:g} s") from None
+            raise CaptureError(
+                f"the target gave no answer in {patience:g} s; if it is only slow, raise --timeout"
+            ) from None
         if lines is None:
             return
         answer.hear(lines)

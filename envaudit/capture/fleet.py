@@ -36,7 +36,7 @@ class Folder:
             stem = re.sub(r"[^\w.-]", "_", machine.rpartition("@")[2])
             self.files[machine] = path / f"{stem}.json"
         if len({str(file).lower() for file in self.files.values()}) < len(self.files):
-            raise InputError("two of the hosts would share one file name")
+            raise InputError("two of the hosts would share one file name; list each host once")
         earlier = [file for file in self.files.values() if _holds_results(file)]
         try:
             path.mkdir(parents=True, exist_ok=True)
@@ -45,7 +45,9 @@ class Folder:
             for name in self.files:
                 self.store(name, "it had not finished")
         except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from error
+            raise InputError(
+                f"cannot write {path}: {error.strerror}; choose another folder"
+            ) from error
 
     def store(self, name: str, outcome: Fingerprint | str) -> None:
         if isinstance(outcome, str):
@@ -76,7 +78,7 @@ def checked_hosts(hosts: Iterable[str]) -> list[str]:
     listed = list(dict.fromkeys(hosts))
     for host in listed:
         if not _HOST.fullmatch(host):  # one that starts with a dash would be an option of ssh
-            raise InputError(f"{host!r} is not a host's name")
+            raise InputError(f"{host!r} is not a host's name; give names such as gpu1 or user@gpu1")
     return listed
 
 

@@ -70,9 +70,8 @@ class Originals:
         """Return each path that the run wrote to, where nothing was before and something is now."""
         new = []
         for entry in filter(Path.is_file, self.folder.iterdir()):
-            with suppress(
-                OSError, ValueError
-            ):  # nothing is there, or the run died as it wrote this
+            # Nothing may be there, or the run may have died as it wrote the entry.
+            with suppress(OSError, ValueError):
                 path, is_a_guess = json.loads(entry.read_bytes())
                 # A shell may have moved an old file there, of which there is no other copy.
                 is_older = os.lstat(path).st_mtime_ns < entry.stat().st_mtime_ns

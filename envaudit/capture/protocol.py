@@ -89,7 +89,10 @@ class Answer:
             results = fingerprint.observations()
             if not any(request.wants(result.where) or result.broke for result in results):
                 globs = " or ".join(request.only)
-                raise InputError(f"no probe of an installed library matches {globs}")
+                raise InputError(
+                    f"no probe of an installed library matches {globs}; "
+                    "`envaudit explain torch` lists ids"
+                )
         return fingerprint
 
     def _store(self, path: list[str], value: object) -> None:

@@ -27,7 +27,9 @@ class Cluster:
         try:
             ray.init(address, logging_level="ERROR", log_to_driver=False)
         except (ConnectionError, RuntimeError, ValueError) as error:
-            raise CaptureError(f"cannot reach Ray at {address}: {error}") from error
+            raise CaptureError(
+                f"cannot reach Ray at {address}: {error}; check the address with `ray status`"
+            ) from error
         self.ray: Any = ray
         nodes = [node for node in self.ray.nodes() if node["Alive"]]
         hosts = Counter(node["NodeManagerHostname"] for node in nodes)

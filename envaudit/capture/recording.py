@@ -84,7 +84,7 @@ def record(
                 used_destination = originals.holds(destination)
                 _clean_up(descendants, originals, is_cut_short, is_experiment)
     except OSError as error:
-        raise InputError(f"cannot record: {error.strerror}") from error
+        raise InputError(f"cannot record: {error.strerror}; check --python and TMPDIR") from error
     put_back, not_put_back = originals.restored, originals.failures
     return Run(recording, status, put_back, not_put_back, used_destination, last_words)
 

@@ -47,7 +47,10 @@ def find_python(given: str) -> str:
     for candidate in [*(os.path.join(path, inside) for inside in _INSIDE_AN_ENVIRONMENT), path]:
         if found := shutil.which(candidate):
             return os.path.abspath(found)
-    raise InputError(f"{given}: neither a Python interpreter nor a folder with an environment")
+    raise InputError(
+        f"{given}: neither a Python interpreter nor a folder with an environment; "
+        "name one such as .venv"
+    )
 
 
 def _is_installed_as_a_tool() -> bool:
@@ -73,4 +76,4 @@ def split_words(text: str, option: str) -> list[str]:
     try:
         return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:
-        raise InputError(f"{option} {text}: {error}") from error
+        raise InputError(f"{option} {text}: {error}; quote it as for a shell") from error

@@ -30,7 +30,7 @@ def workload(given: Sequence[str]) -> list[str]:
     if words[0] in _MODULES_OF_COMMANDS and not os.path.isfile(words[0]):
         return ["-m", _MODULES_OF_COMMANDS[words[0]], *words[1:]]
     if words[0] != "-m" and not os.path.isfile(words[0]):
-        raise InputError(f"{words[0]}: no such script")
+        raise InputError(f"{words[0]}: no such script; give its path, or -m and a module")
     if words[0].lower().endswith(".ipynb"):
         _require_a_notebook(words[0])
     return words
@@ -40,4 +40,7 @@ def _require_a_notebook(path: str) -> None:
     try:
         msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=_Notebook)
     except (msgspec.MsgspecError, UnicodeError, OSError) as error:
-        raise InputError(f"{path}: not a notebook as Jupyter saves it: {error}") from error
+        raise InputError(
+            f"{path}: not a notebook as Jupyter saves it: {error}; "
+            "open it in Jupyter and save it again"
+        ) from error

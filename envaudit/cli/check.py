@@ -1,10 +1,16 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..gate import LOCK_FILE, POLICY_FILE
+from ..gate import LOCK_FILE
 from .output import add_report_options, deliver
 from .streams import write
-from .target import add_target_options, measure, measured_target, refuse_a_live_target
+from .target import (
+    add_policy_option,
+    add_target_options,
+    measure,
+    measured_target,
+    refuse_a_live_target,
+)
 
 EXAMPLES = """examples:
   envaudit check
@@ -31,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def add_gate_options(parser: ArgumentParser) -> None:
     parser.add_argument("--lock", default=LOCK_FILE, metavar="FILE", help="default: %(default)s")
-    parser.add_argument("--policy", metavar="FILE", help=f"default: {POLICY_FILE}, if there is one")
+    add_policy_option(parser)
     parser.add_argument(
         "--device",
         action="append",

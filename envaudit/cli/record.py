@@ -13,7 +13,7 @@ from ..findings import listing
 from ..fingerprint import Recording, encode
 from ..fingerprint.text import descriptor_named_by, write_new_file
 from .streams import say, write
-from .target import add_python_option, chosen_python, measure
+from .target import add_python_option, add_steps_option, chosen_python, measure
 
 EXAMPLES = """examples:
   envaudit record -o laptop.json train.py --epochs 9
@@ -26,12 +26,7 @@ EXAMPLES = """examples:
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="default: a new file")
     add_python_option(parser)
-    parser.add_argument(
-        "--steps",
-        type=int,
-        metavar="N",
-        help="stop after N steps, or never if 0 (default: stop only training, after a minute)",
-    )
+    add_steps_option(parser)
     parser.add_argument(
         "--watch",
         action="store_true",
@@ -106,7 +101,9 @@ def _require_writable(path: str) -> None:
     if is_stream or descriptor_named_by(path) is not None:
         return
     if not os.access(os.path.dirname(path) or ".", os.W_OK):
-        raise InputError(f"cannot write {path}: its folder is missing or read-only")
+        raise InputError(
+            f"cannot write {path}: its folder is missing or read-only; choose another with -o"
+        )
 
 
 def _tell_of_the_files(done: Run) -> None:

@@ -29,7 +29,9 @@ def write(text: str | bytes, path: str | None = None) -> None:
         _discard(sys.stdout)
         if isinstance(error, BrokenPipeError):
             raise
-        raise InputError(f"cannot write the output: {error.strerror}") from error
+        raise InputError(
+            f"cannot write the output: {error.strerror}; name a file with -o"
+        ) from error
 
 
 def say(message: str) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..capture import DEFAULT_TIMEOUT, snapshot
 from ..capture.target import active_python, find_python
 from ..errors import InputError
-from ..gate import default_policy_file
+from ..gate import POLICY_FILE, default_policy_file
 from .streams import say
 
 if TYPE_CHECKING:
@@ -22,6 +22,19 @@ def add_python_option(parser: ArgumentParser) -> None:
         "--python",
         metavar="PATH",
         help="an interpreter or an environment's folder (default: the active one)",
+    )
+
+
+def add_policy_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--policy", metavar="FILE", help=f"default: {POLICY_FILE}, if there is one")
+
+
+def add_steps_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--steps",
+        type=int,
+        metavar="N",
+        help="stop after N steps, or never if 0 (default: stop only training, after a minute)",
     )
 
 

@@ -5,13 +5,12 @@ from ..experiments.attempt import Attempt, tests_for
 from ..experiments.hybrids import hybrids_of
 from ..experiments.resolver import Resolver
 from ..experiments.upgrades import planned
-from ..gate import POLICY_FILE
 from ..gate.policy import policy_at
 from .consent import add_yes_option, require_consent, tell_progress
 from .indexes import add_index_options, index_options
 from .output import add_report_options, deliver
 from .streams import say
-from .target import add_python_option, chosen_python
+from .target import add_policy_option, add_python_option, add_steps_option, chosen_python
 
 EXAMPLES = """examples:
   envaudit try 'pandas>=3' -- pipeline.py
@@ -33,13 +32,8 @@ def configure(parser: ArgumentParser) -> None:
         help="the environment is upgraded already; this lock or list has the earlier versions",
     )
     add_python_option(parser)
-    parser.add_argument("--policy", metavar="FILE", help=f"default: {POLICY_FILE}, if there is one")
-    parser.add_argument(
-        "--steps",
-        type=int,
-        metavar="N",
-        help="stop after N steps, or never if 0 (default: stop only training, after a minute)",
-    )
+    add_policy_option(parser)
+    add_steps_option(parser)
     add_yes_option(parser)
     add_index_options(parser)
     add_report_options(parser)

@@ -18,7 +18,10 @@ def diff(*sources: Source) -> Report:
 
         return diff_machines(machines_in(sources))
     if len(sources) < 2:
-        raise InputError("a comparison needs two fingerprints, or a folder of them")
+        raise InputError(
+            "a comparison needs two fingerprints, or a folder of them; "
+            "for one alone, run `envaudit doctor`"
+        )
     report = diff_pair(loaded(sources[0]), loaded(sources[1]), _names(*sources))
     if any(finding.line for finding in report.findings):
         from .checkout import with_source_lines

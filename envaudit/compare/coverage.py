@@ -60,18 +60,7 @@ def _computing_packages(side: Fingerprint) -> set[str]:
         if name in _ENGINES or not _NUMERICAL_PACKAGES.isdisjoint(package.requires):
             computing.add(name)
     # A probed library's results speak for what it merely depends on.
-    return probed | (computing - _all_required_by(probed, side))
-
-
-def _all_required_by(names: set[str], side: Fingerprint) -> set[str]:
-    required: set[str] = set()
-    waiting = list(names)
-    while waiting:
-        for name in side.packages[waiting.pop()].requires:
-            if name in side.packages and name not in required:
-                required.add(name)
-                waiting.append(name)
-    return required
+    return probed | (computing - side.required_by(probed))
 
 
 def _lone_devices(side: Side, other: Side) -> Iterator[Finding]:

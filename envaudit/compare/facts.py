@@ -93,16 +93,8 @@ class Changes:
 
     @cached_property
     def _required(self) -> set[str]:
-        """What the packages of both sides require, and all that those require in turn."""
-        required: set[str] = set()
-        waiting = list(self.a.packages.keys() & self.b.packages.keys())
-        while waiting:
-            name = waiting.pop()
-            for side in (self.a, self.b):
-                new = set(side.packages[name].requires) - required if name in side.packages else ()
-                required.update(new)
-                waiting += new
-        return required
+        on_both_sides = self.a.packages.keys() & self.b.packages.keys()
+        return self.a.required_by(on_both_sides) | self.b.required_by(on_both_sides)
 
     def findings(self) -> Iterator[Finding]:
         for change in (*self.packages.values(), *self.settings, *self.platform):

@@ -1,7 +1,5 @@
 """Results that a library leaves to the processor, the GPU or the platform."""
 
-import re
-
 from msgspec.structs import replace
 
 from ..findings import Finding
@@ -48,7 +46,8 @@ def lacking_by_hardware(finding: Finding, observation: Observation, evidence: Ev
     may_lack = on_accelerator or observation.kind == "unspecified"
     if not may_lack or "leaves doubt" in finding.circumstances:
         return finding
-    if re.search("out of memory|ALLOC_FAILED", finding.message):
+    before = evidence.a.result(finding.device, finding.subject)
+    if observation.ran_out_of_memory or (before and before.ran_out_of_memory):
         return finding
     only_the_machine = evidence.only_the_machine_differs(observation.library, on_accelerator)
     if not (only_the_machine and evidence.hardware_differs(on_accelerator)):

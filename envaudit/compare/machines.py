@@ -42,7 +42,9 @@ def _expanded(source: Source, number: int) -> list[Machine]:
         return [Machine(Path(source).stem, source)]
     files = fingerprint_files(source)
     if not files:
-        raise InputError(f"{source}: the folder holds no .json file")
+        raise InputError(
+            f"{source}: the folder holds no .json file; fill it with `envaudit collect`"
+        )
     return [Machine(file.stem, file, is_from_a_folder=True) for file in files]
 
 

@@ -95,7 +95,10 @@ class Attempt:
         old, new, left_out = self.upgrade
         hybrids = self.resolver.hybrids
         if lacking := hybrids.without_wheels(new):
-            raise InputError(f"found no wheel of {lacking[0]} {new[lacking[0]]}")
+            raise InputError(
+                f"found no wheel of {lacking[0]} {new[lacking[0]]}; "
+                "name its index with --extra-index-url"
+            )
         lacking = hybrids.without_wheels(old)
         old = swapped(old, {name: new.get(name) for name in lacking})
         return Upgrade(old, new, (*left_out, *lacking))

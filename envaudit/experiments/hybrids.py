@@ -76,7 +76,7 @@ class Hybrids:
         swaps = swaps_between(self.installed, mix)
         modules = [self.base.modules_of(name)[0] for name, version in swaps.items() if version]
         command, nowhere = [self.python, "-c", _IMPORT_EACH, *modules], subprocess.DEVNULL
-        self._compiling = subprocess.Popen(
+        self._compiling = subprocess.Popen(  # kept, or Python would warn that it still runs
             command,
             env=self.variables(mix),
             cwd=self.folder,

@@ -141,7 +141,9 @@ def _run_command(python: str, command: Sequence[str], variables: Mapping[str, st
                 stderr=errors,
             )
         except OSError as error:
-            raise InputError(f"cannot run {command[0]}: {error.strerror}") from error
+            raise InputError(
+                f"cannot run {command[0]}: {error.strerror}; check the command after --"
+            ) from error
         errors.seek(0)
         last_traceback = errors.read().decode(errors="replace").rpartition("Traceback")[2]
     return _CommandRun(status, bool(_FAILED_IMPORT.search(last_traceback)))

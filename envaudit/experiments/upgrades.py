@@ -44,7 +44,8 @@ def planned(
     try:
         return Upgrade(installed, resolver.upgraded(requirements))
     except NoSuchRelease as error:
-        raise InputError(f"found no wheels that fit: {error}") from error
+        advice = "check the name and version, or name an index with --extra-index-url"
+        raise InputError(f"found no wheels that fit; {advice}. uv says: {error}") from error
 
 
 def _require_a_release(text: str) -> None:

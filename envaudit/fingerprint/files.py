@@ -99,7 +99,7 @@ def _decode(text: str) -> Fingerprint | Lock:
     except msgspec.DecodeError as error:
         if "\n<<<<<<< " in text:
             raise ValueError("has merge conflicts; take either side, then lock again") from error
-        raise ValueError(f"damaged or cut short: {error}") from error
+        raise ValueError(f"damaged or cut short: {error}; copy it or take it again") from error
 
 
 def _from_format_1(document: dict[str, Any]) -> Fingerprint:

@@ -1,5 +1,6 @@
 """One thing that was computed: by a probe, a user's probe, or a recorded script."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -110,6 +111,10 @@ class Observation(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def died(self) -> bool:
         return self.status in ("crashed", "hung")
+
+    @property
+    def ran_out_of_memory(self) -> bool:
+        return bool(re.search("out of memory|alloc_?failed", self.reason, re.IGNORECASE))
 
     @property
     def broke(self) -> bool:

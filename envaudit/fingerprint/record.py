@@ -165,6 +165,17 @@ class Fingerprint(Record, frozen=True):
         wanted = set(modules)
         return {name for name in self.packages if not wanted.isdisjoint(self.modules_of(name))}
 
+    def required_by(self, packages: Iterable[str]) -> set[str]:
+        """Return what these packages need, and all that those need in turn."""
+        required: set[str] = set()
+        waiting = list(packages)
+        while waiting:
+            package = self.packages.get(waiting.pop())
+            new = set(package.requires) - required if package else set()
+            required |= new
+            waiting += new
+        return required
+
     def package_of(self, library: str) -> str:
         """Return the name that an observation's library is installed under here."""
         if library in LIBRARIES:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from itertools import count
 from pathlib import Path
 
@@ -21,10 +22,16 @@ def read_text(path: FilePath, most_mib: int) -> str:
         with open(path, "rb") as file:
             raw = file.read((most_mib << 20) + 1)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        raise InputError(f"{path}: {error.strerror}; check the path") from error
     if len(raw) > most_mib << 20:
-        raise InputError(f"{path}: larger than the limit of {most_mib} MiB")
+        raise InputError(f"{path}: larger than the limit of {most_mib} MiB; is it the right file?")
     return raw.decode(json.detect_encoding(raw), errors="replace").replace("\xa0", " ")
+
+
+def unfenced(text: str) -> str:
+    """Return what is inside a text's first Markdown fence, or all of it if it has none."""
+    fenced = re.search(r"^```\w*[ \t\r]*\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    return fenced[1] if fenced else text
 
 
 def write_atomically(path: FilePath, content: bytes) -> None:
@@ -39,7 +46,9 @@ def write_atomically(path: FilePath, content: bytes) -> None:
         else:
             _replace(Path(path).resolve(), content)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
+        raise InputError(
+            f"cannot write {path}: {error.strerror}; choose another with -o"
+        ) from error
 
 
 def write_new_file(stem: str, content: bytes) -> str:
@@ -52,7 +61,9 @@ def write_new_file(stem: str, content: bytes) -> str:
         except FileExistsError:
             continue
         except OSError as error:
-            raise InputError(f"cannot write {name}: {error.strerror}") from error
+            raise InputError(
+                f"cannot write {name}: {error.strerror}; name a file with -o"
+            ) from error
     try:
         write_atomically(name, content)
     except BaseException:

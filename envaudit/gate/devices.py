@@ -1,6 +1,5 @@
 """What a lock asks of an accelerator, which may be of another model, or have a known crash."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
@@ -10,8 +9,6 @@ from ..common.names import device_type
 from ..diagnose.results import crash
 from ..findings import Finding
 from ..fingerprint import Fingerprint, Observation
-
-_NO_ROOM = re.compile("out of memory|alloc_?failed", re.IGNORECASE)
 
 
 def without_devices(fingerprint: Fingerprint, types: Collection[str]) -> Fingerprint:
@@ -49,7 +46,7 @@ def is_beyond_the_device(result: Observation) -> bool:
     """Return whether an accelerator has no such kernel, as a T4 has no flash attention."""
     if result.device == "cpu" or result.status != "unsupported":
         return False
-    return not _NO_ROOM.search(result.reason)
+    return not result.ran_out_of_memory
 
 
 def beyond_the_devices(locked: Fingerprint, live: Fingerprint) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from ..codes import CODES
 from ..common.names import normalise
 from ..compare.results import default_limit
 from ..errors import InputError
-from ..fingerprint.text import FilePath, read_text
+from ..fingerprint.text import FilePath, read_text, unfenced
 from ..severity import SEVERITIES, Severity
 from . import default_policy_file
 from .plain_yaml import parse_plain
@@ -50,9 +50,8 @@ class Policy(Struct, frozen=True):
 
 def load_policy(path: FilePath) -> Policy:
     text = read_text(path, LARGEST_MIB)
-    fenced = re.search(r"^```\w*[ \t\r]*\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     try:
-        return _validated(parse_plain(fenced[1] if fenced else text) or {})
+        return _validated(parse_plain(unfenced(text)) or {})
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error
 

@@ -50,7 +50,9 @@ def taking_turns(folder: Path, tell: Callable[[str], None]) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(f"cannot restore into {folder}: {error.strerror}") from error
+        raise InputError(
+            f"cannot restore into {folder}: {error.strerror}; choose another folder"
+        ) from error
 
 
 def holds_an_environment(folder: Path) -> bool:

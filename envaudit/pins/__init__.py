@@ -9,7 +9,7 @@ import msgspec
 
 from ..errors import InputError
 from ..fingerprint import Fingerprint
-from ..fingerprint.text import FilePath, read_text
+from ..fingerprint.text import FilePath, read_text, unfenced
 from .lock_files import poetry_pins, pylock_pins, uv_pins
 from .pin import Pin, Pins, Platform, exactly
 from .requirements import OtherKindOfList, read_requirements, requirement_pins
@@ -18,7 +18,6 @@ __all__ = ["OtherKindOfList", "Pin", "PinFile", "Pins", "exactly"]
 
 _LARGEST_MIB = 64
 _TOML_PACKAGE = re.compile(r"^\s*(?:\[\[ ?packages? ?\]\]|lock-version ?=)", re.MULTILINE)
-_FENCED = re.compile(r"^```\w*[ \t\r]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 class PinFile:
@@ -28,7 +27,7 @@ class PinFile:
         self.name = str(path)
         text = read_text(path, _LARGEST_MIB)
         if "\n<<<<<<< " in f"\n{text}":
-            raise InputError(f"{path}: has merge conflicts")
+            raise InputError(f"{path}: has merge conflicts; resolve them first")
         self._read: Callable[[Platform], Pins]
         if _TOML_PACKAGE.search(text):
             document = self._toml(text)
@@ -41,14 +40,15 @@ class PinFile:
         try:
             return self._read(Platform(machine))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise InputError(f"{self.name}: not a lock as its tool writes it: {error!r}") from error
+            message = f"{self.name}: not a lock as its tool writes it ({error!r})"
+            raise InputError(f"{message}; have that tool write it again") from error
 
     def _toml(self, text: str) -> dict[str, Any]:
-        fenced = _FENCED.search(text)
         try:
-            return dict(msgspec.toml.decode(fenced[1] if fenced else text))
+            return dict(msgspec.toml.decode(unfenced(text)))
         except msgspec.DecodeError as error:
-            raise InputError(f"{self.name}: damaged or cut short: {error}") from error
+            message = f"{self.name}: damaged or cut short ({error})"
+            raise InputError(f"{message}; have its tool write it again") from error
 
 
 def _reader_of(document: dict[str, Any]) -> Callable[[dict[str, Any], Platform], Pins]:

@@ -19,7 +19,7 @@ def read_requirements(path: FilePath) -> list[Any]:
     try:
         file = RequirementsFile.from_file(str(path), include_nested=True)
     except UnicodeError as error:
-        raise OtherKindOfList(f"{path}: not text that pip can read") from error
+        raise OtherKindOfList(f"{path}: not text that pip can read; save it as UTF-8") from error
     except (InstallationError, RecursionError) as error:
         raise InputError(f"{path}: {str(error).partition('|n')[0]}") from error
     for invalid in file.invalid_lines:
@@ -29,7 +29,7 @@ def read_requirements(path: FilePath) -> list[Any]:
             raise OtherKindOfList(f"{message}; expected a {kinds}")
     named = [each for each in file.requirements if each.name]
     if not named:
-        raise OtherKindOfList(f"{path}: it lists no package")
+        raise OtherKindOfList(f"{path}: it lists no package; name a lock or requirements file")
     return named
 
 

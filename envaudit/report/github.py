@@ -19,10 +19,10 @@ def render(report: Report, verbose: bool) -> str:
 
 def _command(level: str, title: str, message: str, line: Line | None = None) -> str:
     properties = f"title={_property(f'envaudit: {title[:100]}')}"
-    if line:  # a cell's line is not one of the notebook's file
-        properties += f",file={_property(line.file)}" + (
-            "" if line.cell else f",line={line.number}"
-        )
+    if line:
+        properties += f",file={_property(line.file)}"
+        if not line.cell:  # a cell's line is not one of the notebook's file
+            properties += f",line={line.number}"
     return f"::{level} {properties}::{_escaped(message)}\n"
 
 

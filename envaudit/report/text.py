@@ -9,7 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ..findings import Report
-from .outline import Section, outline
+from .outline import outline
+from .sections import Section
 
 _PIPE_SIZE = 120, 24
 _STYLES = {

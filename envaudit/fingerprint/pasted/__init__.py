@@ -19,11 +19,13 @@ _DECORATION = re.compile(r"^(?:\s*>)+ ?|\x1b\[[\d;]*m|(?<=[^\s>] ) +")
 def read_pasted(text: str) -> Fingerprint:
     """Return what a report or a list of packages tells. Raise ValueError if it is neither."""
     if not text.strip():
-        raise ValueError("the file is empty")
+        raise ValueError("the file is empty; write one with `envaudit snapshot -o FILE`")
     lines = text.splitlines()
     if len(text) > LARGEST_MIB << 20 or len(lines) > MOST_LINES:
         limit = f"{LARGEST_MIB} MiB or {MOST_LINES} lines"
-        raise ValueError(f"not a fingerprint, and past a pasted report's limit of {limit}")
+        raise ValueError(
+            f"not a fingerprint, and past a pasted report's limit of {limit}; cut it out"
+        )
     lines = [_DECORATION.sub("", line.replace("\t", " ")).rstrip() for line in lines]
     if is_collect_env(lines):
         return read_collect_env(lines)
@@ -31,6 +33,7 @@ def read_pasted(text: str) -> Fingerprint:
     if not any(package.version or package.alternatives for package in packages.values()):
         raise ValueError(
             "neither a fingerprint, a collect_env report nor a list of packages with versions"
+            "; write one with `envaudit snapshot -o FILE`"
         )
     python = Python(packages.pop("python").version if "python" in packages else "")
     return Fingerprint(FORMAT, "pasted", python=python, packages=packages, remarks=remarks)

@@ -66,9 +66,7 @@ def find_all() -> dict[str, list[Distribution]]:
     for folder in dict.fromkeys(map(os.path.realpath, sys.path)):
         for entry in list_folder(folder):
             # pip leaves ~name folders behind when it is interrupted.
-            if entry.endswith((".dist-info", ".egg-info", "EGG-INFO")) and not entry.startswith(
-                "~"
-            ):
+            if entry.endswith((".dist-info", ".egg-info", "EGG-INFO")) and entry[0] != "~":
                 distribution = _read(os.path.join(folder, entry))
                 if distribution:
                     found.setdefault(distribution.name, []).append(distribution)

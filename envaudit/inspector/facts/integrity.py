@@ -132,12 +132,10 @@ def _conda_packages() -> Iterator[tuple[str, list[Recorded]]]:
 
 def _conda_files(package: conda.CondaPackage) -> Iterator[Recorded]:
     """Yield the files by conda's own hashes, since it patches binaries after RECORD is written."""
-    above_site = os.path.dirname(
-        sysconfig.get_path("purelib")
-    )  # the paths of a noarch package may start here
-    for entry in (
-        json.loads(read_text(package.record) or "{}").get("paths_data", {}).get("paths", [])
-    ):
+    # The paths of a noarch package may start here.
+    above_site = os.path.dirname(sysconfig.get_path("purelib"))
+    record = json.loads(read_text(package.record) or "{}")
+    for entry in record.get("paths_data", {}).get("paths", []):
         path, shipped = entry["_path"], entry.get("sha256")
         installed = entry.get("sha256_in_prefix") or (
             None if entry.get("prefix_placeholder") else shipped

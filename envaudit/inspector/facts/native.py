@@ -11,8 +11,9 @@ from ...common.privacy import place
 from .files import read_text
 
 _NUMERICAL = re.compile(
-    r"(?:lib)?(?:torch(?:_cpu|_cuda|_hip)?\.|c10\.|mkl_(?:rt|core|\w+_thread)|(?:scipy_)?openblas|blis|c?blas\.|Accelerate$"
-    r"|gomp|i?omp\d*(?:md)?[-.]|vcomp|dnnl|cudnn\d*[._]\d*\.?(?:so|dll)|cublas|cudart|cuda\.|nvcuda|nccl|nvJitLink"
+    r"(?:lib)?(?:torch(?:_cpu|_cuda|_hip)?\.|c10\.|mkl_(?:rt|core|\w+_thread)|(?:scipy_)?openblas"
+    r"|blis|c?blas\.|Accelerate$|gomp|i?omp\d*(?:md)?[-.]|vcomp|dnnl"
+    r"|cudnn\d*[._]\d*\.?(?:so|dll)|cublas|cudart|cuda\.|nvcuda|nccl|nvJitLink"
     r"|amdhip|MIOpen|rocblas|jpeg|turbojpeg)"
 )
 

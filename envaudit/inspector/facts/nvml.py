@@ -26,19 +26,15 @@ class _Nvml:
 
     def text(self, function: str, *arguments: Any) -> str | None:
         buffer = ctypes.create_string_buffer(96)
-        return (
-            buffer.value.decode(errors="replace")
-            if self.call(function, *arguments, buffer, len(buffer))
-            else None
-        )
+        if not self.call(function, *arguments, buffer, len(buffer)):
+            return None
+        return buffer.value.decode(errors="replace")
 
     def numbers(self, function: str, *arguments: Any, count: int = 1) -> list[int] | None:
         outputs = [ctypes.c_int() for _ in range(count)]
-        return (
-            [output.value for output in outputs]
-            if self.call(function, *arguments, *map(ctypes.byref, outputs))
-            else None
-        )
+        if not self.call(function, *arguments, *map(ctypes.byref, outputs)):
+            return None
+        return [output.value for output in outputs]
 
     def gpu(self, index: int) -> dict[str, Any]:
         handle, memory = ctypes.c_void_p(), (ctypes.c_ulonglong * 3)()
@@ -46,12 +42,11 @@ class _Nvml:
             return {"name": "a GPU that does not answer"}
         capability = self.numbers("nvmlDeviceGetCudaComputeCapability", handle, count=2)
         mig = self.numbers("nvmlDeviceGetMigMode", handle, count=2)
+        has_memory = self.call("nvmlDeviceGetMemoryInfo", handle, memory)
         return {
             "name": self.text("nvmlDeviceGetName", handle) or "unknown",
             "capability": "{}.{}".format(*capability) if capability else "",
-            "memory_mib": memory[0] >> 20
-            if self.call("nvmlDeviceGetMemoryInfo", handle, memory)
-            else 0,
+            "memory_mib": memory[0] >> 20 if has_memory else 0,
             "mig": bool(mig and mig[0]),
         }
 
@@ -64,9 +59,8 @@ def nvidia() -> dict[str, Any] | None:
     if status:
         return {"error": _ERRORS.get(status, f"NVML error {status}")}
     nvml = _Nvml(library)
-    cuda = nvml.numbers("nvmlSystemGetCudaDriverVersion_v2") or nvml.numbers(
-        "nvmlSystemGetCudaDriverVersion"
-    )
+    cuda = nvml.numbers("nvmlSystemGetCudaDriverVersion_v2")
+    cuda = cuda or nvml.numbers("nvmlSystemGetCudaDriverVersion")
     (count,) = nvml.numbers("nvmlDeviceGetCount_v2") or [0]
     return {
         "driver": nvml.text("nvmlSystemGetDriverVersion") or "",

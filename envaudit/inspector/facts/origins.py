@@ -16,8 +16,8 @@ from .files import list_folder, read_text
 _MODULE_FILE = re.compile(r"^([A-Za-z_][\w/]*)\.(?:py|(?:[\w.-]*\.)?(?:so|pyd)),", re.MULTILINE)
 # Wheels hold these by accident, and every project has its own.
 _ACCIDENTAL = re.compile(
-    r"tests?|testing|docs?|examples?|samples?|benchmarks?|scripts?|tools|utils|src|build|bin|data|conftest|setup"
-    r"|noxfile|__init__|__main__|sitecustomize"
+    r"tests?|testing|docs?|examples?|samples?|benchmarks?|scripts?|tools|utils|src|build"
+    r"|bin|data|conftest|setup|noxfile|__init__|__main__|sitecustomize"
 )
 _SHARES_ITS_NAME = re.compile(r"extend_path|declare_namespace")
 
@@ -29,10 +29,10 @@ def intruder(distribution: Distribution, main_modules: list[str]) -> str:
         return ""
     for module in dict.fromkeys([*main_modules[:1], *_import_roots(distribution)]):
         folder = _folder_that_supplies(module)
-        if folder in rivals and not _SHARES_ITS_NAME.search(
-            read_text(folder, *module.split("."), "__init__.py")
-        ):
-            return folder
+        if folder in rivals:
+            code = read_text(folder, *module.split("."), "__init__.py")
+            if not _SHARES_ITS_NAME.search(code):
+                return folder
     return ""
 
 
@@ -44,9 +44,8 @@ def editable_modules(distribution: Distribution, declared: list[str]) -> dict[st
             if entry.endswith(".py") or os.path.exists(os.path.join(folder, entry, "__init__.py")):
                 names.append(entry.partition(".")[0])
     found = {}
-    for name in dict.fromkeys(
-        [*declared, *(name for name in names if not _ACCIDENTAL.fullmatch(name))]
-    ):
+    likely = [name for name in names if not _ACCIDENTAL.fullmatch(name)]
+    for name in dict.fromkeys([*declared, *likely]):
         if name.isidentifier() and name not in sys.modules:
             # Only an editable needs the finders that packages add, and those may run anything.
             folder = _parent_folder(find_spec(name), count_namespace=True)
@@ -88,20 +87,12 @@ def _import_roots(distribution: Distribution) -> list[str]:
 def _folder_that_supplies(module: str) -> str:
     """Return the entry of sys.path that a dotted module comes from, or that shuts it out."""
     *namespaces, last = module.split(".")
-    portions = {
-        entry: entry for entry in sys.path
-    }  # each folder to look in, and the entry that it is under
+    portions = {entry: entry for entry in sys.path}  # each folder to look in, and its entry
     for name in namespaces:
         spec = PathFinder.find_spec(name, list(portions))
-        if (
-            spec
-            and spec.origin
-            and spec.has_location
-            and not _SHARES_ITS_NAME.search(read_text(spec.origin))
-        ):
-            return _entry_of(
-                spec, portions
-            )  # a plain package, which shuts out the namespace's other portions
+        file = spec.origin if spec and spec.has_location else None
+        if file and not _SHARES_ITS_NAME.search(read_text(file)):
+            return _entry_of(spec, portions)  # a plain package shuts out the other portions
         portions = {os.path.join(folder, name): entry for folder, entry in portions.items()}
     return _entry_of(PathFinder.find_spec(last, list(portions)), portions)
 

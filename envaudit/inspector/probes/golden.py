@@ -75,9 +75,8 @@ def mlp(net: Net) -> Any:
 
 def siamese(net: Net) -> Any:
     def embed(x: Any) -> Any:
-        x = net.layer(
-            "conv1", F.conv2d, x, (4, 3, 3, 3)
-        )  # a bias before batch norm has only noise for a gradient
+        # A bias before batch norm would have only noise for a gradient.
+        x = net.layer("conv1", F.conv2d, x, (4, 3, 3, 3))
         x = net.layer("batch_norm", batch_norm, x, (4,), (4,))
         x = net.layer("max_pool", lambda x: F.max_pool2d(F.relu(x), 2), x)
         return net.layer("conv2", F.conv2d, x, (8, 4, 3, 3), (8,), padding=1)

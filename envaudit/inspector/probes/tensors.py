@@ -44,9 +44,8 @@ class Tensors:
         return uniform(shape, seed, 0, below, False).long().to(self.device)
 
     def cast(self, tensor: Any) -> Any:
-        return tensor.to(self.dtype, copy=True).to(
-            self.device
-        )  # in this order, because MPS has no float64
+        # In this order, because MPS has no float64.
+        return tensor.to(self.dtype, copy=True).to(self.device)
 
     def with_gradient(self, result: Any) -> Any:
         """Adds the gradient of a plain or a weighted sum. Passing `backward` a gradient would import sympy."""
