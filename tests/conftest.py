@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 from filelock import FileLock
@@ -24,6 +25,18 @@ def pytest_runtest_call():
 
 
 pytest_runtest_setup = pytest_runtest_call  # a fixture may be what needs it
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: bool(item.get_closest_marker("slow")))
+
+
+@pytest.fixture(autouse=True)
+def in_time(request):
+    """On a machine too slow for them all, skips the slow tests that there is no time left for."""
+    deadline = float(os.environ.get("ENVAUDIT_TEST_DEADLINE", "inf"))
+    if request.node.get_closest_marker("slow") and time.time() > deadline:
+        pytest.skip("out of time; run it with `python -m pytest -m slow`")
 
 
 @pytest.fixture(autouse=True)

@@ -46,8 +46,10 @@ def parse_any(text: str, path: FilePath) -> Fingerprint | Lock:
         from .pasted import read_pasted
 
         return read_pasted(text)
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: nested too deeply; is it the right file?") from error
 
 
 def is_fingerprint(text: str) -> bool:

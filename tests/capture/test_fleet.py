@@ -66,6 +66,7 @@ def odd_packages(tmp_path):
     return tmp_path / "odd-packages"
 
 
+@pytest.mark.slow
 def test_three_that_round_differently_and_one_with_another_build(captured):
     mkl = Environment(conda="pytorch=2.4.1=cpu_mkl* numpy<2")
     openblas = Environment(conda="pytorch=2.4.1=cpu_generic* libblas=*=*openblas numpy<2")
@@ -89,6 +90,7 @@ def test_three_that_round_differently_and_one_with_another_build(captured):
     )
 
 
+@pytest.mark.slow
 def test_another_build_with_the_same_results_is_flagged_and_passes(captured):
     result = report(
         "diff",
@@ -274,6 +276,7 @@ def test_a_host_never_becomes_an_option():
     assert "not a host" in envaudit("collect", "fleet", "--hosts=-oProxyCommand=x", status=2).stderr
 
 
+@pytest.mark.slow
 @on_linux
 def test_collecting_from_a_ray_cluster(odd_packages, tmp_path):
     isolated = [
@@ -421,6 +424,7 @@ def test_under_mpirun_a_second_rank_measures_only_if_it_has_a_gpu_of_its_own(bin
         assert ("task1 (rank 1): imageio" if is_measured else "training 2.0") in output
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_node_that_is_slow_but_alive_is_waited_for():
     script = """
@@ -438,6 +442,7 @@ print(agreed_report(measure, judge, patience=10).sides)
     assert all("('heard', 'heard')" in output for output in outputs), outputs
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_distributed_job_names_a_node_that_died(captured):
     write("job.py", JOB)

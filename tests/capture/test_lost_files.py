@@ -108,6 +108,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "project")
 
 
+@pytest.mark.slow
 def test_a_run_that_is_cut_short_leaves_the_files_as_they_were(project):
     writes = WRITES | NATIVE_WRITES
     spoilt = spoiling(writes, "import numpy, torch; ones = numpy.ones((2, 2))", STEPS)
@@ -273,6 +274,7 @@ def survivors():
     return alive
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_run_that_is_cut_short_leaves_no_process():
     script = write("train.py", STARTS_CHILDREN + "import torch" + STEPS)

@@ -85,6 +85,7 @@ def test_an_interrupted_collection_waits_for_no_host_and_passes_none():
     assert "had not finished" in envaudit("diff", "fleet", status=3).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_killed_restore_loses_no_environment(captured, tmp_path, how):
     lock = captured(IMAGES, command="lock")

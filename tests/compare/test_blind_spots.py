@@ -51,11 +51,13 @@ def probed_twice(environment, source, *functions):
     return list(SIDES)
 
 
+@pytest.mark.slow
 def test_a_learning_rate_drifts_under_autocast():
     result = report("diff", *recorded_twice(TRAINING + "    train()", AUTOCAST="1"), status=1)
     assert result["findings"][0]["call"] == "the settings of Adam"
 
 
+@pytest.mark.slow
 def test_a_learning_rate_drifts_under_tf32():
     pair = recorded_twice(TRAINING + "    train()", PYTHONPATH=STAND_INS / "cuda")
     result = report("diff", *pair, status=1)
@@ -71,6 +73,7 @@ def test_no_change_of_a_16_bit_number_slips_through():
     assert report("diff", *pair, status=1)["counts"]["drift"] == 250
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", ["99.0", "np.nan"])
 @pytest.mark.parametrize(
     ("shape", "place", "reading"),
@@ -175,6 +178,7 @@ def test_a_recording_that_saw_none_of_the_users_code_is_unverified():
     report("doctor", "a.json", status=3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("calls", [4, 300])
 def test_a_warm_up_does_not_use_up_the_steps(calls):
     script = f"""{TRAINING}
@@ -251,6 +255,7 @@ def test_what_a_probed_library_merely_depends_on_passes(captured):
     assert findings(report("diff", old, new, status=0), code="version", subject="pywavelets")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
 @pytest.mark.parametrize(
     ("making", "reading"),

@@ -18,6 +18,7 @@ MODELS = (
 )
 
 
+@pytest.mark.slow
 def test_the_hook_without_a_fault_passes(captured):
     assert (
         report("diff", captured(BASE), captured(BASE, **HOOK), status=0)["verdict"] == "compatible"

@@ -25,11 +25,15 @@ def advice_in(text):
 
 
 @pytest.mark.parametrize(
-    ("machine", "remedy"),
-    [(Arm(), "stable sort"), (Windows(), "explicit dtype"), (Windows(OLD_NUMPY), "explicit dtype")],
+    ("machine", "difference", "remedy"),
+    [
+        (Arm(), "ties come in another order", "stable sort"),
+        (Windows(), "ties come in another order", "explicit dtype"),
+        (Windows(OLD_NUMPY), "int64 → int32", "explicit dtype"),
+    ],
     ids=["Arm", "Windows", "Windows with numpy 1"],
 )
-def test_a_healthy_platform_passes_calmly(captured, machine, remedy):
+def test_a_healthy_platform_passes_calmly(captured, machine, difference, remedy):
     pair = captured(machine.natively(), *SOME), captured(machine, *SOME)
     differences = findings(report("diff", *pair, status=0), code="drift")
     assert differences and {suspects(each)[0] for each in differences} == {"platform"}
@@ -37,7 +41,7 @@ def test_a_healthy_platform_passes_calmly(captured, machine, remedy):
     assert "warning" not in text and remedy in advice_in(text)
     verbose = envaudit("diff", *pair, "-v", status=0).stdout
     assert not re.search(r"make \S+ the same|bisect|libgomp|KMP", advice_in(verbose))
-    assert "ties come in another order" in verbose
+    assert difference in verbose
     report("doctor", pair[1], status=0)
 
 
@@ -68,7 +72,8 @@ if __name__ == "__main__":
 """
 
 
-def test_envaudit_itself_traces_on_windows(tmp_path):
+def test_envaudit_itself_traces_on_windows(tmp_path, monkeypatch):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)  # which is one for Linux
     machine = Windows(OLD_NUMPY)
     command = machine.with_envaudit(tmp_path / "tool")
 
@@ -104,7 +109,7 @@ def test_a_crash_on_windows_is_told_in_words():
 
 def test_two_cpus_get_one_line(captured):
     """The second is this machine with torch's kernels capped, and a made-up CPU to match."""
-    only = ("--deep", "--only=torch.activation", "--only=torch.autocast")
+    only = ("--deep", "--only=torch.activation", "--only=torch.autocast", "--only=torch.random")
     first = read(captured(BASE, *only))
     second = read(captured(BASE, *only, ATEN_CPU_CAPABILITY="default", ONEDNN_MAX_CPU_ISA="SSE41"))
     second["settings"] = first.get("settings", {}) | {"OPENBLAS_CORETYPE": "Nehalem"}
@@ -112,7 +117,7 @@ def test_two_cpus_get_one_line(captured):
     pair = write("made-up-a.json", first), write("made-up-b.json", second)
     text = envaudit("diff", *pair, status=0, env={"COLUMNS": "200"}).stdout
     _, hardware, _ = filter(None, text.splitlines())
-    assert re.match(r"note: \d results? depends? on the hardware \(AVX\S+ → SSE4.2\)", hardware)
+    assert re.match(r"note: \d+ results? depends? on the hardware \(AVX\S+ → SSE4.2\)", hardware)
     assert "OPENBLAS" not in str([each["suspects"] for each in report("diff", *pair)["findings"]])
 
 

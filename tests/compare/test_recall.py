@@ -16,6 +16,7 @@ QUICK = pairs(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pair", QUICK, ids=lambda pair: pair.sides[1])
 def test_changes_are_named_and_controls_are_quiet(pair):
     assert {outcome for _, outcome, _ in score(pair, deep=False)} in ({"named"}, {"quiet"})

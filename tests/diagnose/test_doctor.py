@@ -122,6 +122,7 @@ def test_edited_and_missing_files(tmp_path):
     assert messages == {"imageio": "imageio/v2.py is edited", "pillow": "PIL/ImageQt.py is missing"}
 
 
+@pytest.mark.slow
 @on_linux
 def test_pip_over_conda(tmp_path):
     folder = CONDA_OPENBLAS.create(tmp_path / "env")
@@ -150,6 +151,7 @@ def test_a_foreign_libtorch(tmp_path):
     assert "<LD_LIBRARY_PATH>/libc10.so" in finding["message"]
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_foreign_cudnn(tmp_path):
     (tmp_path / "foreign").mkdir()
@@ -186,6 +188,7 @@ def test_a_numpy_abi_clash():
     assert findings(result, code="numpy-abi", subject="pandas")
 
 
+@pytest.mark.slow
 def test_a_torch_built_for_numpy_1_beside_numpy_2(tmp_path):
     folder = Environment(conda="pytorch=2.1.2=cpu_mkl* numpy<2").build()
     uv("pip", "install", "--python", folder, "--target", "extra", "numpy==2.0.0")

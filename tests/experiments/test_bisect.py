@@ -30,6 +30,7 @@ def contents(folder):
     ).hexdigest()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("good", "bad", "only", "expected"),
     [
@@ -200,6 +201,7 @@ assert text == "Hello, you"
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_a_command", [False, True], ids=["recordings", "command"])
 def test_a_whole_stack_is_bisected_in_few_trials(captured, has_a_command):
     if has_a_command:
@@ -216,6 +218,7 @@ def test_a_whole_stack_is_bisected_in_few_trials(captured, has_a_command):
     assert all(abs(so_far + left - told[-1][0]) <= 1 for so_far, left in told[-6:])
 
 
+@pytest.mark.slow
 def test_a_librarys_dependencies_move_with_it(captured):
     good, bad = (
         Environment(f"transformers=={each} numpy==1.26.4") for each in ("4.44.2", "5.27.1")

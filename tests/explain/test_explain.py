@@ -45,6 +45,7 @@ def test_the_script_of_every_kind_of_probe_runs(captured):
     assert subprocess.check_output([python_in(DATA_STACK.build()), "-c", RUN_ALL], text=True) == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("environment", "options"),
     [(DATA_STACK, ["--deep"]), (CUDA_BUILD, ["--only", "torchvision.*"])],

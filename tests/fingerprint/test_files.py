@@ -44,7 +44,7 @@ def test_a_fingerprint_is_read_however_it_was_saved(saved):
         ('{"envaudit": 2, "pinned_by": "lock", "platforms": {}}', "no platform"),
         ('{"envaudit": 99, "something": "new"}', "upgrade"),
         ('{"envaudit": 1,\n<<<<<<< HEAD\n}', "merge conflicts"),
-        ('{"envaudit": 1, "x": ' + "[" * 100_000 + "}", "recursion"),
+        ('{"envaudit": 1, "x": ' + "[" * 5_000_000 + "}", "nested too deeply"),
     ],
     ids=range(11),
 )

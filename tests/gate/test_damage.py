@@ -243,6 +243,7 @@ def test_the_users_unrepeatable_probes_are_left_out_and_the_others_still_gate():
     assert not findings(result, code="drift")
 
 
+@pytest.mark.slow
 def test_a_wrong_result_that_was_locked_warns_and_a_new_one_fails(captured):
     faulty = {"PYTHONPATH": STAND_INS / "faults", "FAULT": "strided"}
     assert "wrong-result" in envaudit("lock", "--python", BASE.build(), env=faulty, status=0).stdout

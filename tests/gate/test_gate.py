@@ -59,6 +59,7 @@ def test_a_lock_is_the_same_from_pip_and_uv_in_any_folder_and_names_no_machine(l
     assert not re.search(r"<env>|site-packages|kernel|\"cpu\":\"|instruction", text)
 
 
+@pytest.mark.slow
 def test_locking_again_under_other_kernels_changes_nothing(locked):
     before = Path(locked(PIP_TORCH)).read_bytes()
     variables = {
@@ -105,10 +106,8 @@ def test_a_twin_passes_and_extras_only_warn(twin):
 
 def test_another_patch_level_and_builder_of_python_only_warns(locked):
     locked()
-    warnings = findings(
-        report("check", "--python", Environment(LOCKED.pip, conda="python").build(), status=0),
-        severity="warning",
-    )
+    other = Environment(LOCKED.pip, conda="python", python="3.11.9")
+    warnings = findings(report("check", "--python", other.build(), status=0), severity="warning")
     assert "python" in {finding["subject"] for finding in warnings}
 
 

@@ -1,5 +1,6 @@
 """Export and restore, with the real installers."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -29,7 +30,9 @@ MIXED = Environment("six==1.16.0", conda="numpy=2.4.6")
 @pytest.mark.parametrize("environment", [PIP_TORCH, CONDA_OPENBLAS], ids=["pip", "conda"])
 def test_lock_restore_check(captured, environment):
     lock = captured(environment, command="lock")
-    done = envaudit("restore", "--lock", lock, "restored", "--fail-on", "warning", status=0)
+    pythons = {"PATH": f"{Path(environment.interpreter()).parent}{os.pathsep}{os.environ['PATH']}"}
+    options = ("--lock", lock, "restored", "--fail-on", "warning")
+    done = envaudit("restore", *options, env=pythons, status=0)
     assert done.stdout.startswith("pass") and "torch=" in done.stderr
 
 
@@ -138,6 +141,7 @@ def test_files_that_it_did_not_make_survive(own_wheels):
     assert [path.read_text() for path in mine] == ["precious"] * 4 and works("train")
 
 
+@pytest.mark.slow
 def test_a_conda_environment_is_replaced_whole_but_for_the_users_files(captured):
     lock = captured(MIXED, command="lock")
     envaudit("restore", "--lock", lock, "train", status=0)

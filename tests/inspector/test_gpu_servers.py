@@ -60,6 +60,7 @@ def test_an_older_gpu_agrees_with_a_newer_one_and_passes_its_lock(captured):
     report("check", write("made-up.json", busy), status=3)
 
 
+@pytest.mark.slow
 def test_one_crashing_kernel_does_not_stand_in_the_way_of_a_lock(captured):
     healthy = captured(BASE, "--deep", **GPU, STAND_IN_MODEL="A100")
     faulty = captured(BASE, "--deep", **GPU, STAND_IN_MODEL="faulty")

@@ -76,6 +76,7 @@ def recorded(shared_folder):
     return record
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("story", "code", "where"),
     [
@@ -103,6 +104,7 @@ def test_one_script_recorded_twice_is_identical(recorded):
     assert result["verdict"] == "identical" and result["counts"]["recorded"] > 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "start",
     ["spawn", pytest.param("fork", marks=pytest.mark.skipif(os.name != "posix", reason="no fork"))],
@@ -202,6 +204,7 @@ def test_what_was_recorded_is_kept_when_it_is_interrupted(how):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "layer"),
     [("resnet", "layer2.1.conv1"), ("bert", "bert.encoder.layer.2.intermediate.dense")],

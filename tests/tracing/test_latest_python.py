@@ -58,10 +58,12 @@ def test_the_latest_libraries_are_healthy():
     assert result["counts"]["measured"] > 2500 and not findings(result, code="not-measured")
 
 
+@pytest.mark.slow
 def test_the_latest_torch_compiles_the_original_code():
     plain_and_recorded(LATEST, COMPILED["torch"])
 
 
+@pytest.mark.slow
 def test_training_with_workers_and_pandas_is_as_before():
     script = """
 import warnings, pandas as pd, torch

@@ -31,12 +31,14 @@ tokens = torch.randint(1, 64, (16, 12))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [x for x in cases() if x["id"] in SAMPLE], ids=lambda x: x["id"])
 def test_a_script_from_a_public_report(case):
     result, first = outcome(case)
     assert result == ("caught on its line" if "culprit" in case else "quiet"), first
 
 
+@pytest.mark.slow
 def test_a_trainers_first_loss_comes_before_its_bookkeeping():
     script = f"""{MODEL}
 rows = [dict(input_ids=row, labels=row.masked_fill(row > 40, -100)) for row in tokens]
@@ -51,6 +53,7 @@ print(transformers.Trainer(model, arguments, train_dataset=rows).train().trainin
     assert error["line"]["text"].startswith("print(transformers.Trainer")
 
 
+@pytest.mark.slow
 def test_a_model_that_works_in_another_way_to_the_same_result_passes():
     script = MODEL + "print(model.eval().generate(tokens[:1], max_new_tokens=4).tolist())"
     result = report("diff", *recorded(TRANSFORMERS, script), status=0)

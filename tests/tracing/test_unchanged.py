@@ -210,6 +210,7 @@ print(torch.compile(twice, fullgraph=True, backend="aot_eager")(x))
 COMPILERS = {"numba": "numba==0.61.2", "jax": "jax==0.7.2", "torch": TORCH}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler", COMPILED)
 def test_compilers_get_the_original_code(compiler):
     plain_and_recorded(Environment(COMPILERS[compiler]), COMPILED[compiler])

@@ -179,6 +179,7 @@ print("the end")
 """
 
 
+@pytest.mark.slow
 def test_only_training_that_goes_on_for_a_minute_is_stopped():
     write("train.py", TRAINING)
 
@@ -195,3 +196,23 @@ def test_only_training_that_goes_on_for_a_minute_is_stopped():
         unlimited = pool.submit(ends, "unlimited.json", 1, "--steps=0")
         assert ends("quick.json", 0) and not ends("five.json", 0, "--steps=5")
         assert not slow.result() and unlimited.result()
+
+
+WATCHED = """
+import os, queue, threading, time
+def watch():
+    for _ in range(6):
+        time.sleep(0.05)
+        print(waiting.qsize())
+waiting = queue.Queue()
+watcher = threading.Thread(target=watch)
+watcher.start()
+time.sleep(float(os.environ["DELAY"]))
+waiting.put(1)
+watcher.join()
+"""
+
+
+def test_a_thread_that_watches_anothers_object_raises_no_alarm():
+    delays = {"DELAY": "0.07"}, {"DELAY": "0.22"}
+    report("diff", *recorded([RAPIDFUZZ[0]] * 2, WATCHED, variables=delays), status=0)

@@ -95,7 +95,8 @@ class Links:
         is_backward = operation.site.label == "backward"
         if not (has_run_a_model or is_backward or any(_has_weights(torch, x) for x in values)):
             return False
-        self.through.append(self.origins.weights)
+        if self.origins.weights:
+            self.through.append(self.origins.weights)
         if not operation.callee.is_builtin:
             self.origins.weights = number
         return True

@@ -6,12 +6,22 @@ from bisect import bisect_left
 from collections import defaultdict
 from typing import Any, Callable, Iterable
 
-from ...common.tracing import POOL
+from ...common.tracing import ORDER, POOL
 from .sites import Source
 
 _MOST_FROM_POOLS = 256  # passes of one site, from all workers together
 _MOST_BYTES, _BYTES_OF_A_ROW, _BYTES_OF_A_LINK = 52 << 20, 140, 7
-_TRANSLATED = {"number", "time", "site", "test", "sources", "through", "within"}
+_TRANSLATED = {
+    "number",
+    "time",
+    "site",
+    "test",
+    "sources",
+    "through",
+    "within",
+    "worker",
+    "repeats",
+}
 
 
 class Log:
@@ -43,6 +53,7 @@ class Assembly:
                 self._outcomes[content[0]] = content[1]
             else:
                 passes.append(content)
+        _excuse_what_may_race(passes)
         self._passes, self._stand_ins = _without_the_excess(passes)
         self._passes.sort(key=lambda row: row["time"])
         self.is_cut = _cut_to_size(self._passes)
@@ -79,6 +90,24 @@ class Assembly:
             "outcomes": self._outcomes,
             "passes": passes,
         }
+
+
+def _excuse_what_may_race(rows: list[Any]) -> None:
+    """Excuse each pass in a pool that repeats another's inputs, unless its order is fixed.
+
+    It is fixed where one worker alone runs the line, on objects that no other has had a part in.
+    """
+    from_pools = [row for row in rows if row.get("stream") == POOL]
+    workers = defaultdict(set)
+    for row in from_pools:
+        workers[row["site"], row.get("test")].add(row["worker"])
+    owners: dict[int, str] = {}  # by the number of each pass whose order is fixed
+    for row in sorted(from_pools, key=lambda row: row["time"]):
+        is_alone = len(workers[row["site"], row.get("test")]) == 1
+        if is_alone and all(owners.get(number) == row["worker"] for number in row["through"]):
+            owners[row["number"]] = row["worker"]
+        elif row.get("repeats"):
+            row.setdefault("excuse", ORDER)
 
 
 def _cut_to_size(rows: list[Any]) -> bool:

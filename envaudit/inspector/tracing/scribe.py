@@ -151,6 +151,8 @@ class Scribe:
         stream = POOL if self._is_in_a_pool() else self._stream
         site = self._descriptions.of(operation).name
         bundle.fields.update(site=site, test=self._test, stream=stream)
+        if stream == POOL:
+            bundle.fields["worker"] = f"{os.getpid()} {threading.get_ident()}"
 
     def _excuse(self, operation: Operation, links: Links, results: list[Result]) -> str:
         excuse = excuses.excuse_for(operation, results[0] if results else None)
@@ -168,7 +170,7 @@ class Scribe:
         operation.track.with_inputs[inputs] += 1
         is_a_variable = excuses.role_of(operation.callee.name) == "a variable"
         if operation.track.with_inputs[inputs] > 1 and bundle.through and not is_a_variable:
-            bundle.fields.setdefault("excuse", ORDER)  # only an object's state sets it apart
+            bundle.fields["repeats"] = True  # only an object's state sets it apart
         return inputs, operation.track.with_inputs[inputs]
 
     def _write(self, bundle: Bundle, label: object) -> None:
