@@ -39,6 +39,9 @@ def configure(parser: ArgumentParser) -> None:
         "--values", action="store_true", help="keep short previews, for a file that stays private"
     )
     parser.add_argument(
+        "--deep", action="store_true", help="add the slow probes, and verify installed files"
+    )
+    parser.add_argument(
         "-m", dest="module", nargs=REMAINDER, help="run a module, as python -m does"
     )
     parser.add_argument("script", nargs=REMAINDER, metavar="SCRIPT|NOTEBOOK [ARGS...]")
@@ -51,7 +54,7 @@ def run(arguments: Namespace) -> int:
     if arguments.steps is not None and arguments.steps < 0:
         raise InputError("--steps must be 0 or more")
     _require_writable(arguments.output or "recording.json")
-    fingerprint = measure(arguments)
+    fingerprint = measure(arguments, deep=arguments.deep)
     destination = arguments.output or ""
     done = record(
         python,

@@ -1,5 +1,12 @@
 """Compares two fingerprints."""
 
+# Only recordings need these. Python 3.15 imports them when they are first used.
+__lazy_modules__ = [
+    "envaudit.compare.runs",
+    "envaudit.compare.tracing",
+    "envaudit.compare.tracing.flow",
+]
+
 from msgspec.structs import replace
 
 from ..common.names import user_probe_id

@@ -108,15 +108,22 @@ def test_a_crash_on_windows_is_told_in_words():
 
 
 def test_two_cpus_get_one_line(captured):
-    """The second is this machine with torch's kernels capped, and a made-up CPU to match."""
-    only = ("--deep", "--only=torch.activation", "--only=torch.autocast", "--only=torch.random")
+    """The second is this machine with its kernels capped, and a made-up CPU to match."""
+    only = (
+        "--deep",
+        "--only=torch.activation",
+        "--only=torch.autocast",
+        "--only=numpy.argsort_ties",
+    )
     first = read(captured(BASE, *only))
-    second = read(captured(BASE, *only, ATEN_CPU_CAPABILITY="default", ONEDNN_MAX_CPU_ISA="SSE41"))
+    capped = {"ATEN_CPU_CAPABILITY": "default", "ONEDNN_MAX_CPU_ISA": "SSE41"}
+    second = read(captured(BASE, *only, NPY_ENABLE_CPU_FEATURES="X86_V2", **capped))
     second["settings"] = first.get("settings", {}) | {"OPENBLAS_CORETYPE": "Nehalem"}
     second["system"]["instruction_sets"] = ["sse4_2"]
     pair = write("made-up-a.json", first), write("made-up-b.json", second)
     text = envaudit("diff", *pair, status=0, env={"COLUMNS": "200"}).stdout
-    _, hardware, _ = filter(None, text.splitlines())
+    _, hardware, remedy, _ = filter(None, text.splitlines())
+    assert "stable sort" in remedy
     assert re.match(r"note: \d+ results? depends? on the hardware \(AVX\S+ → SSE4.2\)", hardware)
     assert "OPENBLAS" not in str([each["suspects"] for each in report("diff", *pair)["findings"]])
 

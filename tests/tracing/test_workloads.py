@@ -216,3 +216,8 @@ watcher.join()
 def test_a_thread_that_watches_anothers_object_raises_no_alarm():
     delays = {"DELAY": "0.07"}, {"DELAY": "0.22"}
     report("diff", *recorded([RAPIDFUZZ[0]] * 2, WATCHED, variables=delays), status=0)
+
+
+def test_a_deep_recording_verifies_the_installed_files():
+    a, _ = recorded(RAPIDFUZZ, f"{WORK}print(score('Three'))", "--deep")
+    assert read(a)["files"]["rapidfuzz"]["digest"]
