@@ -20,6 +20,11 @@ JSON_LOAD = """
 import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).iterdir(): json.load(open(path))
 """
+TRY = """
+import sys, envaudit
+envaudit.try_upgrade("pandas==2.3.3", python=sys.argv[1], workload=sys.argv[2:])
+"""
+OLD = Environment("numpy==2.2.6 pandas==2.3.2 scikit-learn==1.7.2")
 WORKLOADS = ROOT / "benchmarks" / "workloads"
 # `record` as the command runs it, but without the snapshot that comes first.
 RECORD = """
@@ -33,7 +38,7 @@ with open("run.json", "wb") as file:
 def recorded_run(environment, script, *peer):
     """Time a whole run. The peer is the plain run, unless a module is named to run it."""
     python, path = python_in(environment.build()), WORKLOADS / script
-    times = race([sys.executable, "-c", RECORD, python, path], [python, *peer, path], rounds=5)
+    times = race([sys.executable, "-c", RECORD, python, path], [python, *peer, path], rounds=3)
     print(f"{script}: {os.path.getsize('run.json'):,} bytes", file=sys.stderr)
     return times
 
@@ -51,12 +56,13 @@ def _seconds_of_each_step():
     return [list(map(float, done.stdout.split())) for done in runs]
 
 
-def trying(script):
+def trying(script, by_api=False):
     """The peer builds the second environment with venv and pip, and runs the script in both."""
-    old = Environment("numpy==2.2.6 pandas==2.3.2 scikit-learn==1.7.2")
-    python, path = python_in(old.build()), WORKLOADS / script
+    python, path = python_in(OLD.build()), WORKLOADS / script
     ours = [COMMAND, "try", "pandas==2.3.3", "--python", python, "--yes", "--", path]
-    pins = old.pip.replace("2.3.2", "2.3.3")
+    if by_api:
+        ours = [sys.executable, "-c", TRY, python, path]
+    pins = OLD.pip.replace("2.3.2", "2.3.3")
     by_hand = f"{python} -m venv --clear new && new/bin/pip install {pins}"
     return race(ours, ["sh", "-c", f"{by_hand} && {python} {path} && new/bin/python {path}"], 1)
 

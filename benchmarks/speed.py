@@ -12,9 +12,6 @@ from pathlib import Path
 from tests.command import COMMAND, ROOT
 from tests.environments import (
     BASE,
-    CONDA_MKL,
-    CUDA_BUILD,
-    CUDA_TORCH,
     DATA_STACK,
     OLD_IMAGEIO,
     REAL_MODELS,
@@ -30,6 +27,7 @@ STACK_IMPORTS = (
     "torch, numpy, PIL.Image, imageio, scipy, pandas, sklearn, skimage, cv2, tifffile, "
     "tokenizers, yaml"
 )
+HUGGING_FACE_IMPORTS = "torch, torchvision, numpy, PIL.Image, tokenizers, yaml"
 
 
 class Bench:
@@ -84,6 +82,11 @@ class Bench:
     def diff(self, *options):
         return race([COMMAND, "diff", *self.pair, *options], self.module("pip", "freeze"))
 
+    def diff_recordings(self, script, other):
+        for name, python in (("a.run.json", self.python), ("b.run.json", other.build())):
+            run(COMMAND, "record", "--python", python, "-o", name, script)
+        return race([COMMAND, "diff", "a.run.json", "b.run.json"], self.module("pip", "freeze"))
+
     def check(self):
         return self.beside_collect_env(self.live("check", "--lock", self.lock))
 
@@ -95,6 +98,12 @@ class Bench:
 
     def api_diff(self):
         return race(api(f"diff{self.pair}"), self.module("pip", "freeze"))
+
+    def api_load_and_save(self):
+        copy = "import json; json.dump(json.load(open('a.json')), open('out', 'w'))"
+        return race(
+            api(f"save(envaudit.load({self.pair[0]!r}), 'out')"), [sys.executable, "-c", copy]
+        )
 
     def api_check(self):
         return self.beside_collect_env(
@@ -140,7 +149,7 @@ def api(call):
 
 def with_pip(environment):
     """The peers need it."""
-    return (environment if environment.conda else Environment(f"{environment.pip} pip")).build()
+    return Environment(f"{environment.pip} pip").build()
 
 
 def crowded():
@@ -164,28 +173,26 @@ def crowded():
 
 def rows():
     """Each is the work, its peer, and a function that times both."""
-    builds = {
-        "small": partial(with_pip, BASE),
-        "data stack": partial(with_pip, DATA_STACK),
-        "conda": partial(with_pip, CONDA_MKL),
-        "CUDA build": partial(with_pip, CUDA_TORCH),
-        "torchvision": partial(with_pip, CUDA_BUILD),
-        "2,000 packages": crowded,
-    }
-    imports = {"data stack": STACK_IMPORTS, "torchvision": "torchvision"}
-    for name, build in builds.items():
-        bench = Bench(build)
+    small = Bench(partial(with_pip, BASE))
+    stack = Bench(partial(with_pip, DATA_STACK))
+    hugging_face = Bench(partial(with_pip, REAL_MODELS))
+    for name, bench, imports in (
+        ("small", small, None),
+        ("data stack", stack, STACK_IMPORTS),
+        ("Hugging Face", hugging_face, HUGGING_FACE_IMPORTS),
+    ):
         yield f"snapshot, {name}", "collect_env", bench.snapshot
-        if name in imports:
-            yield (
-                f"snapshot, {name}",
-                "importing those libraries",
-                partial(bench.snapshot_beside_importing, imports[name]),
-            )
-        yield f"snapshot --facts-only, {name}", "pip inspect", bench.facts
-        yield f"diff, {name}", "pip freeze", bench.diff
+        if imports:
+            importing = partial(bench.snapshot_beside_importing, imports)
+            yield f"snapshot, {name}", "importing the probed libraries", importing
         yield f"check, {name}", "collect_env", bench.check
-    small = Bench(builds["small"])
+        yield f"snapshot --facts-only, {name}", "pip inspect", bench.facts
+    yield "snapshot --facts-only, 2,000 packages", "pip inspect", Bench(crowded).facts
+    yield "diff of two snapshots", "pip freeze", small.diff
+    few_shot = partial(small.diff_recordings, ROOT / "examples" / "few_shot.py", OLD_IMAGEIO)
+    yield "diff of two recordings, training", "pip freeze", few_shot
+    pipeline = partial(stack.diff_recordings, scenarios.WORKLOADS / "pipeline.py", scenarios.OLD)
+    yield "diff of two recordings, a pipeline", "pip freeze", pipeline
     yield "snapshot on one core", "collect_env on one core", small.snapshot_on_one_core
     yield "doctor", "collect_env", partial(small.deep, "doctor")
     yield "lock", "collect_env", partial(small.deep, "lock")
@@ -193,6 +200,7 @@ def rows():
     yield "diff --format html", "pip freeze", partial(small.diff, "--format", "html")
     yield "envaudit.snapshot()", "collect_env", small.api_snapshot
     yield "envaudit.diff()", "pip freeze", small.api_diff
+    yield "envaudit.load() and save()", "json.load and dump", small.api_load_and_save
     yield "envaudit.check()", "collect_env", small.api_check
     yield "explain", "pydoc", small.explain
     yield "collect, 4 hosts on one machine", "collect_env on each", small.collect
@@ -222,6 +230,7 @@ def rows():
     by_hand = "a second venv by pip, and a run in each"
     yield "try, a short script", by_hand, partial(scenarios.trying, "report.py")
     yield "try, a pipeline on a million rows", by_hand, partial(scenarios.trying, "pipeline.py")
+    yield "envaudit.try_upgrade()", by_hand, partial(scenarios.trying, "report.py", by_api=True)
     yield "bisect", "as many trials in fresh environments", scenarios.bisection
     yield "diff of 1,000 machines", "json.load of their files", scenarios.small_fleet
     yield "diff of 10,000 machines", "diff of 1,000", scenarios.large_fleet

@@ -15,7 +15,7 @@ def seconds(command):
     return time.perf_counter() - start
 
 
-def race(ours, peer, rounds=7):
+def race(ours, peer, rounds=5):
     """Medians of alternating runs, after one of each to fill the caches."""
     times = [(seconds(ours), seconds(peer)) for _ in range(rounds + 1)][1:]
     return [statistics.median(column) for column in zip(*times, strict=True)]

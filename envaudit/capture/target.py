@@ -16,6 +16,7 @@ _INSIDE_AN_ENVIRONMENT = (
     "python",
     "python3",
 )
+_PROJECTS_OWN = ".venv/pyvenv.cfg"  # which users of uv and Poetry seldom activate
 _TOOL_MARKERS = ("pipx_metadata.json", "uv-receipt.toml")
 
 
@@ -29,6 +30,8 @@ def active_python() -> str:
         is_the_tools_own = is_a_tool and os.path.samefile(virtual, sys.prefix)
         if not is_the_tools_own:
             return find_python(virtual)
+    if is_a_tool and not os.environ.get("CONDA_PREFIX") and os.path.isfile(_PROJECTS_OWN):
+        return find_python(os.path.dirname(_PROJECTS_OWN))
     folders = os.get_exec_path()
     if is_a_tool:  # pipx and uvx may put its private environment on PATH
         folders = [folder for folder in folders if folder != os.path.dirname(sys.executable)]

@@ -18,6 +18,8 @@ def require_consent(arguments: Namespace) -> None:
         return
     print("go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
     if not sys.stdin or sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        if not (sys.stdin and sys.stdin.isatty()):
+            say("")  # no typed answer has ended the line
         raise InputError("nothing was installed; pass --yes to go ahead")
 
 

@@ -36,8 +36,8 @@ def judged_by_the_machine(
         remedy = "save the random numbers that must be the same"
     else:
         remedy = _REMEDIES.get(observation.topic, "")
-    hardware_first = sorted(finding.suspects, key=lambda suspect: not suspect.is_hardware)
-    return replace(finding, suspects=tuple(hardware_first), fix=remedy).given("by hardware")
+    hardware = tuple(suspect for suspect in finding.suspects if suspect.is_hardware)
+    return replace(finding, suspects=hardware or finding.suspects, fix=remedy).given("by hardware")
 
 
 def lacking_by_hardware(finding: Finding, observation: Observation, evidence: Evidence) -> Finding:

@@ -8,7 +8,7 @@ import pytest
 from uv import find_uv_bin
 
 from tests.command import EXAMPLES, ROOT, envaudit
-from tests.environments import IMAGES, Environment, python_in, uv
+from tests.environments import BARE, IMAGES, Environment, python_in, uv
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="spells POSIX paths")
 
@@ -63,7 +63,7 @@ def test_with_pip_it_audits_its_own_environment(wheel, tmp_path, python, source)
 
 
 @pytest.mark.parametrize("tool", ["uv", "pipx"])
-def test_as_a_tool_it_audits_the_python_on_the_path(wheel, tmp_path, tool):
+def test_as_a_tool_it_audits_the_projects_venv_or_the_python_on_the_path(wheel, tmp_path, tool):
     homes = {
         "UV_TOOL_DIR": tmp_path / "tools",
         "UV_TOOL_BIN_DIR": tmp_path / "bin",
@@ -76,9 +76,10 @@ def test_as_a_tool_it_audits_the_python_on_the_path(wheel, tmp_path, tool):
         else [python_in(Environment("pipx").build()), "-m", "pipx"]
     )
     run(*installer, "install", "--python", sys.executable, wheel, **homes)
-    does_the_main_job(
-        tmp_path / "bin" / "envaudit", IMAGES.build(), PATH=f"{IMAGES.build() / 'bin'}:{os.defpath}"
-    )
+    command, path = tmp_path / "bin" / "envaudit", f"{IMAGES.build() / 'bin'}:{os.defpath}"
+    does_the_main_job(command, IMAGES.build(), PATH=path)
+    projects_own = BARE.create(tmp_path / ".venv")
+    assert f"audited {projects_own}" in run(command, "snapshot", PATH=path).stderr
 
 
 def test_bash_completes_commands_and_options():

@@ -60,6 +60,18 @@ print(days.dt.month.tolist())
     assert [error["subject"]] == marked(script) and "script.py:5" in error["message"]
 
 
+def test_a_call_at_fault_is_not_also_called_harmless():
+    script = """
+import pandas as pd
+table = pd.DataFrame({"age": [1.5] * 500, "joined": pd.to_datetime(["2021-03-01"] * 500)})
+table["seconds"] = table["joined"].astype("int64") // 10**9
+table.dropna().to_csv("out.csv")
+"""
+    result = report("diff", *recorded(PANDAS, script), status=1)
+    assert "to_datetime" in result["findings"][0]["call"]
+    assert not findings(result, code="harmless", call=result["findings"][0]["call"])
+
+
 def test_an_object_that_cannot_be_read_names_the_line_that_changed_it():
     script = """
 import numpy as np

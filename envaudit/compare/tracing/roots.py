@@ -34,9 +34,12 @@ class TraceComparison:
             mark_other_lengths(self.nodes, a, b)
         self.flow = Flow(self.nodes, models, self._has_changed)
         self.roots: list[tuple[Cause, Finding]] = []  # in the order in which they ran
+        found = [(cause, self._finding(cause)) for cause in self.flow.roots]
+        harmful = {finding.call for _, finding in found if finding.code == "drift"}
         shown = set()
-        for cause in self.flow.roots:
-            finding = self._finding(cause)
+        for cause, finding in found:
+            if finding.code == "harmless" and finding.call in harmful:
+                continue  # it is harmless on one path only
             key = finding.subject, finding.severity, finding.cause
             if key not in shown:
                 shown.add(key)
