@@ -84,7 +84,7 @@ class Bench:
 
     def diff_recordings(self, script, other):
         for name, python in (("a.run.json", self.python), ("b.run.json", other.build())):
-            run(COMMAND, "record", "--python", python, "-o", name, script)
+            run(COMMAND, "record", "--python", python, "-o", name, script, statuses=(0, 1))
         return race([COMMAND, "diff", "a.run.json", "b.run.json"], self.module("pip", "freeze"))
 
     def check(self):

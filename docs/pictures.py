@@ -43,7 +43,7 @@ def terminal(folder):
     console = Console(record=True, width=COLUMNS)
     console.print(Text.from_ansi(f"$ envaudit diff laptop.json server.json\n{text}"))
     console.save_html(folder / "terminal.html", theme=MONOKAI)
-    photograph(folder / "terminal.html", "terminal.png", 900, 16 * text.count("\n") + 150)
+    photograph(folder / "terminal.html", "terminal.png", 1100, 19 * text.count("\n") + 70)
 
 
 def page(folder):
