@@ -38,7 +38,7 @@ def terminal(folder):
     for file, environment in zip(files, (OLD_IMAGEIO, NEW_IMAGEIO), strict=True):
         target = ("--python", environment.build(), "-o", file)
         envaudit("record", *target, "examples/few_shot.py", cwd=ROOT)
-    os.environ.update(COLUMNS=str(COLUMNS), FORCE_COLOR="1", TERM="xterm")
+    os.environ.update(COLUMNS=str(COLUMNS), NO_COLOR="", TERM="xterm")
     text = render(diff(*files), "text", terminal=True)
     console = Console(record=True, width=COLUMNS)
     console.print(Text.from_ansi(f"$ envaudit diff laptop.json server.json\n{text}"))
