@@ -12,6 +12,10 @@ from filelock import FileLock
 from .command import STAND_INS, envaudit
 from .environments import Unavailable
 
+# Tests share the cores. If idle threads spin, two runs of torch side by side take 30 times as long.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call():

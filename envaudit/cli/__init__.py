@@ -10,6 +10,7 @@ from importlib import import_module
 
 from ..errors import EnvauditError, InputError
 from .inputs import refuse_to_overwrite_an_input
+from .interrupts import Interrupts
 from .streams import replace_closed_streams, say, write
 
 _COMMANDS = {
@@ -65,7 +66,7 @@ def main(argv: Sequence[str] | None = None, default_python: str | None = None) -
     """Run a command line, and return its exit status."""
     gc.set_threshold(100_000)  # a command makes many objects and few cycles
     replace_closed_streams()
-    _interrupt_on("SIGTERM", "SIGHUP")
+    interrupts = Interrupts()
     try:
         return _run(sys.argv[1:] if argv is None else argv, default_python)
     except BrokenPipeError:
@@ -73,27 +74,16 @@ def main(argv: Sequence[str] | None = None, default_python: str | None = None) -
     except (EnvauditError, OSError) as error:
         say(f"envaudit: {error}")
         return 2 if isinstance(error, InputError) else 3
-    except KeyboardInterrupt as interrupt:
-        number = interrupt.args[0] if interrupt.args else signal.SIGINT
-        os._exit(128 + number)  # without waiting for threads that serve other hosts
+    except KeyboardInterrupt:
+        interrupts.exit_if_any()
+        return 130
     except Exception:  # Python's own status would be 1, which a script takes for drift
+        interrupts.exit_if_any()  # an import that it hits may raise something else in its place
         sys.excepthook(*sys.exc_info())
         say("envaudit: this is a fault in envaudit; please report it")
         return 3
     finally:
         gc.freeze()  # spares the last collection, on the way out
-
-
-def _interrupt_on(*names: str) -> None:
-    """Treat these signals as Ctrl-C, so that drafts and half-built environments are removed."""
-
-    def interrupt(number: int, frame: object) -> None:
-        raise KeyboardInterrupt(number)
-
-    for name in names:
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) == signal.SIG_DFL:  # nohup has its way
-            signal.signal(number, interrupt)
 
 
 def _run(argv: Sequence[str], default_python: str | None) -> int:

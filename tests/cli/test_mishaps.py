@@ -130,7 +130,7 @@ def test_output_to_a_full_device_or_a_closed_pipe():
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr) == (
         2,
-        "envaudit: cannot write the output: No space left on device\n",
+        "envaudit: cannot write the output: No space left on device; name a file with -o\n",
     )
     closed = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     closed.stdout.close()
