@@ -2,8 +2,6 @@
 
 import argparse
 import gc
-import os
-import signal
 import sys
 from collections.abc import Collection, Sequence
 from importlib import import_module
