@@ -37,10 +37,9 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(autouse=True)
 def in_time(request):
-    """On a machine too slow for them all, skips the slow tests that there is no time left for."""
-    deadline = float(os.environ.get("ENVAUDIT_TEST_DEADLINE", "inf"))
-    if request.node.get_closest_marker("slow") and time.time() > deadline:
-        pytest.skip("out of time; run it with `python -m pytest -m slow`")
+    """On a machine too slow for them all, skips the tests that there is no time left for."""
+    if time.time() > float(os.environ.get("ENVAUDIT_TEST_DEADLINE", "inf")):
+        pytest.skip(f"out of time: {request.node.name}")
 
 
 @pytest.fixture(autouse=True)

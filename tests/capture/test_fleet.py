@@ -216,6 +216,7 @@ def sshd(tmp_path):
         server.terminate()
 
 
+@pytest.mark.slow
 @on_linux
 def test_collecting_over_ssh(sshd, odd_packages, tmp_path):
     write("dies/yaml.py", "import os, signal\nos.kill(os.getppid(), signal.SIGKILL)")
@@ -261,6 +262,7 @@ def test_collecting_over_ssh(sshd, odd_packages, tmp_path):
     }
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_machine_without_sshd_skips_that_test(tmp_path):
     variables = os.environ | {
@@ -373,6 +375,7 @@ def torchrun(command, *nodes, per_node=1):
     return [(process.communicate(timeout=300)[0], process.returncode) for process in running]
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_distributed_job_starts_only_if_its_nodes_agree():
     write("job.py", JOB)

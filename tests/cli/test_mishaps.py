@@ -171,6 +171,7 @@ def test_a_missing_or_read_only_home_does_not_matter(captured, home):
     assert api.diff(captured(IMAGES), "homeless.json").verdict == "identical"
 
 
+@pytest.mark.slow
 def test_snapshots_under_load_into_one_file_are_whole_and_identical(captured):
     """$ENVAUDIT_TEST_SNAPSHOTS sets how many."""
     first = captured(BASE)

@@ -144,6 +144,7 @@ def test_a_value_that_cannot_be_read_passes_nothing():
 AS_A_PROGRAM = "[sys.executable, '-c', 'import script; script.train()']"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "start",
     [

@@ -92,6 +92,7 @@ def test_harmless_settings_raise_no_alarm(captured, variables):
     assert set(variables) <= {finding["subject"] for finding in findings(result, code="setting")}
 
 
+@pytest.mark.slow
 def test_the_whole_data_stack_raises_no_alarm_under_other_kernels(captured):
     variables = {name: value for each in HARMLESS for name, value in each.items()} | {
         "OPENCV_CPU_DISABLE": "AVX2,AVX512-SKX",
@@ -106,6 +107,7 @@ def test_the_whole_data_stack_raises_no_alarm_under_other_kernels(captured):
     assert result["counts"]["rounding"] > 50
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("conda", [CONDA_MKL, CONDA_OPENBLAS], ids=["mkl", "openblas"])
 def test_conda_against_pip_is_a_build_warning_and_no_error(captured, conda):
     pair = captured(PIP_TORCH, "--deep"), captured(conda, "--deep")

@@ -48,6 +48,7 @@ def errors(*arguments, **options):
     }
 
 
+@pytest.mark.slow
 def test_a_lock_is_the_same_from_pip_and_uv_in_any_folder_and_names_no_machine(locked, tmp_path):
     text = Path(locked()).read_text()
     subprocess.run([python_in(LOCKED.build()), "-m", "venv", "by-pip"], check=True)
@@ -164,6 +165,7 @@ def test_another_platform_gets_one_line_until_it_is_locked_too(locked, captured)
     report("check", captured(LOCKED, "--deep"), status=1)
 
 
+@pytest.mark.slow
 def test_a_lost_gpu_fails_unless_the_check_is_for_the_cpu(locked, captured):
     made_up = read(locked(BASE))
     (part,) = made_up["platforms"].values()

@@ -27,6 +27,7 @@ from tests.made_up_wheels import made_up_wheel
 MIXED = Environment("six==1.16.0", conda="numpy=2.4.6")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("environment", [PIP_TORCH, CONDA_OPENBLAS], ids=["pip", "conda"])
 def test_lock_restore_check(captured, environment):
     lock = captured(environment, command="lock")

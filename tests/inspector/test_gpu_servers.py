@@ -46,6 +46,7 @@ def test_a_failure_waits_for_its_own_gpu_and_the_cpu_opens_none():
     assert "hidden" in {line[0] for line in log}  # as Adam's step on the CPU asks
 
 
+@pytest.mark.slow
 def test_an_older_gpu_agrees_with_a_newer_one_and_passes_its_lock(captured):
     new, old = (captured(BASE, "--deep", **GPU, STAND_IN_MODEL=model) for model in ("A100", "T4"))
     report("doctor", old, status=0)

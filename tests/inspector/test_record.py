@@ -94,6 +94,7 @@ def test_the_diff_leads_with_the_story(recorded, story, code, where):
     assert (first["code"], first["call"]) == (code, where)
 
 
+@pytest.mark.slow
 def test_an_added_layer_that_changes_no_value_passes(recorded):
     result = report("diff", recorded(), recorded(STORY="path"), status=0)
     assert findings(result, code="path", severity="note", call="layer Identity (Identity)")
@@ -237,6 +238,7 @@ def test_real_models_pass_under_other_kernels_and_a_fault_is_placed(model, layer
     assert report("diff", "harmless.json", "faulty.json", status=1)["findings"][0]["layer"] == layer
 
 
+@pytest.mark.slow
 def test_the_oldest_python_and_torch_record_too():
     old = Environment(conda="pytorch=1.12.1=cpu* numpy pillow", python="3.7").build()
     for name, story in (("a", ""), ("b", ""), ("c", "rate")):

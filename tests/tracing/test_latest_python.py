@@ -53,6 +53,7 @@ if __name__ == "__main__":
     report("diff", *recorded([LATEST_PYTHON] * 2, script, variables=scales[:1] * 2), status=0)
 
 
+@pytest.mark.slow
 def test_the_latest_libraries_are_healthy():
     result = report("doctor", "--python", LATEST.build(), status=0)
     assert result["counts"]["measured"] > 2500 and not findings(result, code="not-measured")

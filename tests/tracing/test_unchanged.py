@@ -118,6 +118,7 @@ def plain_and_recorded(environment, script):
     assert report("diff", "a.json", "b.json", status=0)["counts"]["recorded"] > 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("python", ["3.7", "3.9", "3.11", "3.13", "3.15"])
 def test_the_language_behaves_as_before(python):
     plain_and_recorded(Environment(python=python), LANGUAGE)

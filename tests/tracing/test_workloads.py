@@ -134,6 +134,7 @@ def test_a_notebook_needs_ipython_only_for_magics():
     assert "not a notebook" in envaudit("record", write("bad.ipynb", "{}"), status=2).stderr
 
 
+@pytest.mark.slow
 def test_each_rank_under_torchrun():
     script = """
 import os, torch, torch.distributed as dist
