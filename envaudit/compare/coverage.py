@@ -86,8 +86,21 @@ def _lone_probes(side: Side, other: Side, results: ResultComparison) -> Iterator
         probes = "1 probe" if counts[library] == 1 else f"{counts[library]} probes"
         message = f"{probes} ran only on {side.name}: {_why_not(library, side, other)}"
         finding = Finding("not-measured", side.fingerprint.package_of(library), message)
-        lacks_torch = library == "torch" and library not in compared
-        yield finding.given("leaves doubt") if lacks_torch else finding
+        if library != USER and _neither_run_loaded(finding.subject, side, other):
+            yield finding.given("as expected")
+        elif library == "torch" and library not in compared:
+            yield finding.given("leaves doubt")
+        else:
+            yield finding
+
+
+def _neither_run_loaded(package: str, *sides: Side) -> bool:
+    """Return whether both sides recorded a script to its end, and it did without the package."""
+    for _, fingerprint in sides:
+        run = fingerprint.recording
+        if not run or run.ending != "finished" or package in fingerprint.packages_with(run.imports):
+            return False
+    return True
 
 
 def _lone_listings(side: Side, other: Side) -> Iterator[Finding]:

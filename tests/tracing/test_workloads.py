@@ -222,3 +222,12 @@ def test_a_thread_that_watches_anothers_object_raises_no_alarm():
 def test_a_deep_recording_verifies_the_installed_files():
     a, _ = recorded(RAPIDFUZZ, f"{WORK}print(score('Three'))", "--deep")
     assert read(a)["files"]["rapidfuzz"]["digest"]
+
+
+def test_a_library_that_the_script_does_not_use_may_be_on_one_side_only():
+    sides = [BASE, Environment("numpy==2.4.6")]
+    pair = recorded(sides, "import numpy\nprint(numpy.arange(5).sum())")
+    result = report("diff", *pair, status=0)
+    assert findings(result, code="not-measured", subject="torch", severity="note")
+    optional = "try: import torch\nexcept ImportError: print(sum(range(5)))\nelse: print(10)"
+    assert report("diff", *recorded(sides, optional))["verdict"] in ("unverified", "drift")
