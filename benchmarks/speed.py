@@ -48,9 +48,9 @@ class Bench:
 
     @cached_property
     def lock(self):
-        Path("envaudit.lock").unlink(missing_ok=True)
-        run(COMMAND, "lock", "--python", self.python)
-        return "envaudit.lock"
+        path = f"{self.python.parent.parent.name}.lock"
+        run(COMMAND, "lock", "--python", self.python, "-o", path)
+        return path
 
     def live(self, *arguments):
         return [COMMAND, *arguments, "--python", self.python]

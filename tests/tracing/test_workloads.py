@@ -224,6 +224,7 @@ def test_a_deep_recording_verifies_the_installed_files():
     assert read(a)["files"]["rapidfuzz"]["digest"]
 
 
+@pytest.mark.slow
 def test_a_library_that_the_script_does_not_use_may_be_on_one_side_only():
     sides = [BASE, Environment("numpy==2.4.6")]
     pair = recorded(sides, "import numpy\nprint(numpy.arange(5).sum())")
