@@ -69,13 +69,14 @@ class _Screen:
 
     def add_table(self, rows: Sequence[Row]) -> None:
         """Add two columns, of which the first takes at most a little over half of the width."""
-        left = min(max(len(label) for label, _ in rows), self.width * 11 // 20) or 1
+        longest = max(len(label) for label, _ in rows)
+        left = min(longest, self.width * 11 // 20) or 1
         right = self.width - len(_INDENT) - left - len(_GAP)
         for label, text in rows:
-            for cell, rest in zip_longest(
-                _wrapped(label, left), _wrapped(text, right), fillvalue=""
-            ):
-                self.lines.append(_INDENT + self.styled(cell.ljust(left), _CYAN) + _GAP + rest)
+            label_lines, text_lines = _wrapped(label, left), _wrapped(text, right)
+            for label_line, text_line in zip_longest(label_lines, text_lines, fillvalue=""):
+                cell = self.styled(label_line.ljust(left), _CYAN)
+                self.lines.append(_INDENT + cell + _GAP + text_line)
 
 
 def _add_section(screen: _Screen, section: Section) -> None:
