@@ -55,15 +55,17 @@ def inspect(
     progress: Callable[[str], None] | None = None,
 ) -> Fingerprint:
     """Have an inspector carry out an order. `variables` replace those of this process."""
-    start, answer = command(python, via), Answer(order, progress)
+    start = command(python, via)
     inbox: Inbox = SimpleQueue()
     try:
-        child = Spawned(inbox, start, order.payload(is_local=not via), variables)
+        child = Spawned(inbox, start, variables)
     except OSError as error:
         raise InputError(
             f"cannot run {start[0]}: {error.strerror}; check --python and --via"
         ) from error
     try:
+        child.send(order.payload(is_local=not via))
+        answer = Answer(order, progress)
         import_module("..fingerprint", __name__)  # now, while the target works
         _listen(inbox, answer)
     finally:

@@ -6,22 +6,23 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..inspector.plan import Request
 from ..inspector.wire import DATA, DONE, MARK_LENGTH, payload
 from .sources import FOLDER, PACKAGE, inspector_sources
 
 if TYPE_CHECKING:
     from ..fingerprint import Fingerprint
+    from ..inspector.plan import Request
 
 DEFAULT_TIMEOUT = 60.0
 _USER_PROBE = re.compile(r"[\w.]+:[\w.]+")
 
 
 class Order:
-    """What to measure."""
+    """What to measure. The message is put together on first use, while the target starts."""
 
     def __init__(
         self,
@@ -38,26 +39,44 @@ class Order:
                 raise InputError(f"probe {name!r} is not of the form package.module:function")
         if not 0 < timeout <= 86400:
             raise InputError("the timeout must be more than 0 seconds and at most a day")
-        if facts_only:
-            depth, unneeded = "facts", {"recording", "probes", "values"}
-        else:
-            depth, unneeded = "deep" if deep else "default", {"recording"}
-        self._sources = inspector_sources(without=unneeded if probes else {*unneeded, "tracing"})
+        self._depth = "facts" if facts_only else "deep" if deep else "default"
+        self._only = [only] if isinstance(only, str) else list(only)
+        self._probes, self._timeout = list(probes), timeout
+        self._facts, self._repeats = facts, repeats
+
+    @cached_property
+    def request(self) -> Request:
+        from ..inspector.plan import Request
+
         families = []
         for path in sorted(self._sources):
             folder, _, file = path.rpartition("/")
             if folder.endswith("/probes"):
                 families.append(file.removesuffix(".py"))
-        globs = [only] if isinstance(only, str) else list(only)
-        passphrase = os.environ.get("ENVAUDIT_KEY", "") if probes else ""
-        self.request = Request(
-            depth, globs, timeout, list(probes), families, facts, repeats, passphrase
+        return Request(
+            depth=self._depth,
+            only=self._only,
+            timeout=self._timeout,
+            user_probes=self._probes,
+            families=families,
+            facts=self._facts,
+            repeats=self._repeats,
+            passphrase=os.environ.get("ENVAUDIT_KEY", "") if self._probes else "",
         )
 
     def payload(self, is_local: bool) -> bytes:
         """Return what to send. On this machine the target is told where the files are, too."""
         sources = self._sources | {PACKAGE: FOLDER} if is_local else self._sources
         return payload(sources, "main", self.request)
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
+        unneeded = {"recording"}
+        if self._depth == "facts":
+            unneeded |= {"probes", "values"}
+        if not self._probes:
+            unneeded.add("tracing")
+        return inspector_sources(without=unneeded)
 
 
 class Answer:

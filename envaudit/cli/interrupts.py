@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-from typing import Any
 
 _UNTOUCHED = (signal.SIG_DFL, signal.default_int_handler)  # nohup has its way
 
@@ -28,7 +27,7 @@ class Interrupts:
         self.received = number
         raise KeyboardInterrupt(number)
 
-    def _repeat_if_lost(self, unraisable: Any) -> None:
+    def _repeat_if_lost(self, unraisable: "sys.UnraisableHookArgs") -> None:
         """Python drops an exception that is raised in a finaliser, so send the signal again."""
         if unraisable.exc_type is KeyboardInterrupt and self.received:
             from threading import Timer

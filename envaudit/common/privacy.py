@@ -13,18 +13,19 @@ NAME = "<name>"
 _TELLING_LENGTH = 5  # a shorter name occurs inside other words by chance
 _LONGEST_READ, _LONGEST_KEPT = 2000, 240
 SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|KEY|AUTH|CRED|COOKIE|SESSION", re.IGNORECASE)
-_URL = re.compile(r"\b[a-z][a-z0-9+]*://\S+", re.IGNORECASE)
-_OPAQUE = re.compile(
+# Most runs have nothing to scrub, so these patterns are compiled only when used.
+_URL = r"(?i)\b[a-z][a-z0-9+]*://\S+"
+_OPAQUE = (
     r"GPU-[\w-]+|MIG-[\w/-]+|0x[0-9a-fA-F]{6,}|\b(?=[A-Za-z_-]*\d)(?!_Z)[\w-]{24,}"
     r"|[^\s@]+@[^\s@]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?"  # user@host, and an IPv4 address
     r"|(?<![\w:])(?=[0-9a-f:]*::|(?:\w+:){7})[0-9a-f:]{3,}(?![\w:])"  # an IPv6 address
 )
 # A slash or a backslash, but not in I/O, is/are, and/or or x / 2.
-_SEPARATOR = re.compile(r"(?<!\bI)(?<!\bis)(?<!\band)/(?=\S)|\\(?=\S)")
+_SEPARATOR = r"(?<!\bI)(?<!\bis)(?<!\band)/(?=\S)|\\(?=\S)"
 _LIBRARY_FILE = re.compile(r"[\w.+-]+\.(?:so(?:\.\d+)*|dylib|dll|pyd)\b", re.ASCII)
 # A folder's name may hold anything, so nothing tells where a path ends. From there on, only these
 # are kept.
-_SAFE_AFTER_A_PATH = re.compile(
+_SAFE_AFTER_A_PATH = (
     rf"(?<=[/\\]){_LIBRARY_FILE.pattern}(?![^:]*[/\\])"
     r"|undefined symbol: \w+|version .\w+_[\d.]+. not found|Symbol not found: \w+"
     r"|cannot open shared object file|No such file or directory|Permission denied"
@@ -63,8 +64,8 @@ def scrub(text: str) -> str:
     for name, value in os.environ.items():
         if SECRET_NAME.search(name) and len(value) >= 6:
             text = text.replace(value, "<secret>")
-    text = _without_paths(_URL.sub("<url>", text[:_LONGEST_READ]))
-    return anonymous(_OPAQUE.sub("<id>", text))[:_LONGEST_KEPT]
+    text = _without_paths(re.sub(_URL, "<url>", text[:_LONGEST_READ]))
+    return anonymous(re.sub(_OPAQUE, "<id>", text))[:_LONGEST_KEPT]
 
 
 def describe(error: BaseException) -> str:
@@ -87,7 +88,7 @@ def anonymous(text: str) -> str:
 
 
 def _without_paths(text: str) -> str:
-    separator = _SEPARATOR.search(text)
+    separator = re.search(_SEPARATOR, text)
     if separator is None:
         return text
     before = re.sub(r"(?:\b[A-Za-z]:|~)$", "", text[: separator.start()])  # without a drive
@@ -96,7 +97,7 @@ def _without_paths(text: str) -> str:
     if before[-1:] not in ("", " ", "'", '"', "("):
         opening = re.search(r"""(?<!\w)['"]""", before)
         before = before[: opening.start()] if opening else before[: before.rfind(": ") + 1] + " "
-    safe = _SAFE_AFTER_A_PATH.findall(text[separator.start() :])
+    safe = re.findall(_SAFE_AFTER_A_PATH, text[separator.start() :])
     return ": ".join([before.rstrip("'\"(") + "<path>", *safe]).strip()
 
 

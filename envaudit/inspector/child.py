@@ -75,11 +75,7 @@ class Child:
 
 class Spawned(Child):
     def __init__(
-        self,
-        inbox: Inbox,
-        command: Sequence[str],
-        payload: bytes,
-        variables: Mapping[str, str] | None = None,
+        self, inbox: Inbox, command: Sequence[str], variables: Mapping[str, str] | None = None
     ):
         from subprocess import PIPE, Popen
 
@@ -91,13 +87,16 @@ class Spawned(Child):
         with output, errors:
             super().__init__(inbox, os.dup(output.fileno()), os.dup(errors.fileno()))
         self._stdin = stdin
-        # The payload is larger than a pipe's buffer, and a target may hang before it reads.
-        self._writer = Thread(target=self._feed, args=(payload,), daemon=True)
-        self._writer.start()
+        self._writer: Thread | None = None
 
     @staticmethod
     def python(executable: str) -> list[str]:
         return [executable, "-c", BOOTSTRAP]
+
+    def send(self, payload: bytes) -> None:
+        # The payload is larger than a pipe's buffer, and a target may hang before it reads.
+        self._writer = Thread(target=self._feed, args=(payload,), daemon=True)
+        self._writer.start()
 
     def _feed(self, payload: bytes) -> None:
         with suppress(OSError):  # it died early, which its output will tell
@@ -106,7 +105,8 @@ class Spawned(Child):
     def stop(self) -> int:
         self._process.kill()
         status = self._process.wait()
-        self._writer.join(1)
+        if self._writer:
+            self._writer.join(1)
         self._stdin.close()
         return status
 

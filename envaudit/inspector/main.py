@@ -47,8 +47,9 @@ class Inspector:
     def start(self, inbox: Any, job: Job) -> Child:
         if self.forks:
             return Forked(inbox, lambda: self.work(job))
-        message = payload(self.sources, "main", self.request, job)
-        return Spawned(inbox, Spawned.python(sys.executable), message)
+        child = Spawned(inbox, Spawned.python(sys.executable))
+        child.send(payload(self.sources, "main", self.request, job))
+        return child
 
     def leave_with_parent(self) -> None:
         """Have this process exit when its stdin closes, or at the hard deadline."""

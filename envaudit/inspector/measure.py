@@ -8,15 +8,16 @@ from __future__ import annotations
 import os
 import re
 import sys
+from functools import lru_cache
 from typing import Any, Iterator
 
-from ..common.names import REPEAT
+from ..common.names import FLOAT64, REPEAT
 from ..common.privacy import describe, first_line
 from ..values.distance import FAR
 from ..values.public import Content, contents, gap_between, summarise
 from ..values.thumbnail import thumbnail
 from .observations import failure
-from .probe import Probe, Setup
+from .probe import Probe, Run, Setup
 
 # The ways in which libraries say "not here". That is an absent function, not another result.
 _UNSUPPORTED = re.compile(
@@ -48,7 +49,10 @@ def run(probe: Probe, setup: Setup, repeats: int = 0) -> dict[str, Any]:
     gaps, failed_checks = [], []
     for against, check in probe.checks.items():
         try:
-            expected = contents(setup.evaluate(check))
+            if against == FLOAT64:
+                expected = _reference(setup, check.code, **check.options)
+            else:
+                expected = contents(setup.evaluate(check))
         except Exception as error:
             _exit_if_cuda_is_poisoned(probe, error)
             failed_checks.append([against, describe(error), _is_unsupported(error)])
@@ -60,6 +64,12 @@ def run(probe: Probe, setup: Setup, repeats: int = 0) -> dict[str, Any]:
     if gaps or failed_checks:
         fields.update(gaps=gaps, failed_checks=failed_checks)
     return fields
+
+
+@lru_cache(maxsize=1)
+def _reference(setup: Setup, code: str, **options: Any) -> dict[str, Content]:
+    """Return a result in float64. The two 16-bit dtypes share theirs."""
+    return contents(setup.evaluate(Run(code, options)))
 
 
 def _variation(

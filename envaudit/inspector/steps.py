@@ -58,6 +58,8 @@ class Steps:
         elif self.import_library():
             for module in self.job.preload:
                 self.preload(module)
+            if forks:
+                import_module(".measure", __package__)  # once, and not in every fork
             if self.job.stages:
                 forks += self.run_stages()
         tried, fatal = list(self.tried), list(self.fatal)
@@ -101,6 +103,8 @@ class Steps:
     def gather_facts(self) -> None:
         from .facts import GATHERERS
 
+        if self.request.depth == "deep":
+            _give_way()  # hashing files can wait for the imports that other work needs
         for name, module in GATHERERS.items():
             if name != "files" or self.request.depth == "deep":
                 self.fact(name, getattr(import_module(f".facts.{module}", __package__), name))
@@ -230,5 +234,10 @@ def _torch_loaded() -> Any:
 def _share_the_cores(is_urgent: bool) -> None:
     for name, value in _POLITE_THREADS.items():
         os.environ.setdefault(name, value)
-    if not is_urgent and sys.platform != "win32":
+    if not is_urgent:
+        _give_way()
+
+
+def _give_way() -> None:
+    if sys.platform != "win32":
         os.nice(6)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from functools import lru_cache
 from hashlib import shake_128
+from itertools import islice
 from operator import itemgetter
 from typing import Any, Sequence
 
@@ -16,6 +17,7 @@ from .chunks import ROUNDS
 
 BUCKETS = 8
 COUNT = ROUNDS * BUCKETS
+_GROUP_OF_DRAW = bytes(draw % (2 * BUCKETS) for draw in range(256))
 
 
 def project(numbers: Sequence[float]) -> list[float]:
@@ -35,8 +37,10 @@ def _pickers(length: int) -> list[Any]:
 @lru_cache(maxsize=None)
 def _groups(length: int) -> list[list[int]]:
     """Return the positions that each projection adds, each followed by those that it subtracts."""
-    groups: list[list[int]] = [[] for _ in range(2 * COUNT)]
-    for index, draw in enumerate(shake_128(b"projections").digest(ROUNDS * length)):
-        position, round_ = divmod(index, ROUNDS)
-        groups[round_ * 2 * BUCKETS + draw % (2 * BUCKETS)].append(position)
+    draws = shake_128(b"projections").digest(ROUNDS * length).translate(_GROUP_OF_DRAW)
+    groups = []
+    for round_ in range(ROUNDS):
+        own = draws[round_::ROUNDS]
+        positions = iter(sorted(range(length), key=own.__getitem__))
+        groups += [list(islice(positions, own.count(group))) for group in range(2 * BUCKETS)]
     return groups

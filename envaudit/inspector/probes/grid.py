@@ -46,8 +46,11 @@ def in_dtypes(
                 options["gradient"] = gradient
             runs = {against: Run(run.code, options) for against, run in probe.checks.items()}
             for check in checks:
-                if check in (FLOAT64, REPEAT):
-                    runs[check] = Run(code, {**options, "exact": check == FLOAT64})
+                if check == FLOAT64:
+                    inputs = "bfloat16" if dtype == "float16" else dtype  # see `rounded`
+                    runs[check] = Run(code, {**options, "dtype": inputs, "exact": True})
+                elif check == REPEAT:
+                    runs[check] = Run(code, options)
                 elif dtype == "float32":
                     runs[_on_inputs(check)] = Run(code, {**options, "layout": check})
             yield probe._replace(
