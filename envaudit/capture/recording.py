@@ -19,6 +19,7 @@ from ..inspector.child import describe_exit
 from ..inspector.recording.journal import EVENTS, GAVE_UP, OMISSIONS, TRACE, Options
 from ..inspector.tracing.log import Assembly
 from ..inspector.wire import payload
+from ..signals import STOP_SIGNALS
 from .originals import Originals
 from .processes import Descendants
 from .sources import FOLDER, PACKAGE, inspector_sources
@@ -117,9 +118,8 @@ def _clean_up(
     """No second Ctrl-C interrupts this, since it would leave a file half put back."""
     postponed: list[int] = []
     handlers = {}
-    hears_signals = threading.current_thread() is threading.main_thread()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hears_signals and (number := getattr(signal, name, None)):
+    if threading.current_thread() is threading.main_thread():  # no other hears signals
+        for number in STOP_SIGNALS:
             handlers[number] = signal.signal(number, lambda number, _: postponed.append(number))
     try:
         if is_cut_short or is_experiment:
@@ -131,8 +131,8 @@ def _clean_up(
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    for number in postponed:
-        signal.raise_signal(number)
+    for received in postponed:
+        signal.raise_signal(received)
 
 
 def _wait(process: "subprocess.Popen[bytes]") -> tuple[int, bool]:

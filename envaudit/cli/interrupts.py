@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 
+from ..signals import STOP_SIGNALS
+
 _UNTOUCHED = (signal.SIG_DFL, signal.default_int_handler)  # nohup has its way
 
 
@@ -12,9 +14,8 @@ class Interrupts:
 
     def __init__(self) -> None:
         self.received = 0  # the number of the latest signal
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            number = getattr(signal, name, None)
-            if number and signal.getsignal(number) in _UNTOUCHED:
+        for number in STOP_SIGNALS:
+            if signal.getsignal(number) in _UNTOUCHED:
                 signal.signal(number, self._interrupt)
         sys.unraisablehook = self._repeat_if_lost
 

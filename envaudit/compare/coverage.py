@@ -86,7 +86,7 @@ def _lone_probes(side: Side, other: Side, results: ResultComparison) -> Iterator
         probes = "1 probe" if counts[library] == 1 else f"{counts[library]} probes"
         message = f"{probes} ran only on {side.name}: {_why_not(library, side, other)}"
         finding = Finding("not-measured", side.fingerprint.package_of(library), message)
-        if library != USER and _neither_run_loaded(finding.subject, side, other):
+        if library not in (USER, "python") and _neither_run_loaded(finding.subject, side, other):
             yield finding.given("as expected")
         elif library == "torch" and library not in compared:
             yield finding.given("leaves doubt")

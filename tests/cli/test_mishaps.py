@@ -37,6 +37,30 @@ def test_a_kill_at_any_moment_leaves_the_old_file_and_no_process(tmp_path, how, 
     assert Path("out.json").read_text() == "earlier" and not list(tmp_path.glob(".envaudit*"))
 
 
+INTERRUPTED_IMPORT = """
+import signal, sys, time
+class Dropped:
+    def __del__(self): signal.raise_signal(signal.SIGINT)
+def in_a_finaliser():
+    Dropped()
+    time.sleep(30)
+def as_another_error():
+    try: signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt: raise ImportError("as a compiled module may")
+class Finder:
+    def find_spec(self, name, *rest):
+        if name == "msgspec": {}()
+sys.meta_path.insert(0, Finder())
+"""
+
+
+@pytest.mark.parametrize("how", ["in_a_finaliser", "as_another_error"])
+def test_an_interrupt_inside_an_import_ends_quietly(tmp_path, how):
+    write("sitecustomize.py", INTERRUPTED_IMPORT.format(how))
+    done = envaudit("diff", *EXAMPLES.glob("imageio*"), env={"PYTHONPATH": tmp_path}, status=130)
+    assert done.stdout == done.stderr == ""
+
+
 WAITS = "import time; open('waiting', 'w'); time.sleep(999)"
 
 

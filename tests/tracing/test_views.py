@@ -21,6 +21,11 @@ def test_the_source_line_and_the_values_are_shown(view):
     assert LINE in shown and "script.py:2" in shown and "'nurse'" in shown.replace(LINE, "")
 
 
+def test_a_line_break_in_a_value_is_shown_as_in_python():
+    pair = recorded(RAPIDFUZZ, SCRIPT.replace('"nurse"', r'"nur\nse"'), "--values")
+    assert r"nur\nse" in errors(pair)[0]["message"]
+
+
 def test_a_line_is_shown_only_from_the_code_that_was_recorded():
     pair = recorded(RAPIDFUZZ, SCRIPT)
     assert "nurse" not in Path("a.json").read_text().lower()

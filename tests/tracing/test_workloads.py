@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.command import envaudit, findings, read, report, suspects, write
-from tests.environments import BASE, Environment, python_in, uv
+from tests.environments import BARE, BASE, Environment, python_in, uv
 from tests.tracing.runs import RAPIDFUZZ, SCORE, errors, marked, recorded
 
 WORK = f"""{SCORE}
@@ -217,6 +217,56 @@ watcher.join()
 def test_a_thread_that_watches_anothers_object_raises_no_alarm():
     delays = {"DELAY": "0.07"}, {"DELAY": "0.22"}
     report("diff", *recorded([RAPIDFUZZ[0]] * 2, WATCHED, variables=delays), status=0)
+
+
+# A made-up library, whose second step depends on the environment.
+SIMULATOR = """
+import os, time
+class Simulator:
+    position = 0
+    def step(self):
+        self.position += int(os.environ["SPEED"]) if self.position else 1
+        return self.position
+    def run(self):
+        for _ in range(4):
+            time.sleep(0.1)
+            self.step()
+    def where(self):
+        return self.position
+"""
+
+
+def recorded_with_a_simulator(script):
+    library = write("site-packages/simulator.py", SIMULATOR).parent.resolve()
+    speeds = [{"PYTHONPATH": library, "SPEED": speed} for speed in (1, 2)]
+    imports = "import concurrent.futures, simulator, threading, time\n"
+    return recorded([BARE] * 2, imports + script, variables=speeds)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "thread = threading.Thread(target=steps, args=[made]); thread.start(); thread.join()",
+        "with concurrent.futures.ThreadPoolExecutor() as pool: pool.submit(steps, made).result()",
+    ],
+    ids=["thread", "executor"],
+)
+def test_repeated_work_on_an_object_that_was_handed_to_a_thread_is_compared(start):
+    script = f"""def steps(given):
+    for _ in range(3): print(given.step())
+made = simulator.Simulator()
+{start}"""
+    assert errors(recorded_with_a_simulator(script))[0]["subject"] == "script.py:3"
+
+
+def test_a_thread_that_watches_a_librarys_long_call_raises_no_alarm():
+    script = """def watch():
+    for _ in range(5): print(made.where()); time.sleep(0.07)
+made = simulator.Simulator()
+threading.Thread(target=watch).start()
+made.run()"""
+    result = report("diff", *recorded_with_a_simulator(script), status=3)
+    assert "an order that is not fixed" in result["findings"][0]["message"]
 
 
 def test_a_deep_recording_verifies_the_installed_files():

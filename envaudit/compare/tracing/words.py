@@ -11,6 +11,7 @@ _MOST_LINKS_BACK = 200
 _PLACEHOLDERS = ("…", "'warn'", "'deprecated'")
 _OF_NO_CONSEQUENCE = ("verbose", "silent", "n_jobs", "copy")
 _SHOWN_CHARACTERS, _SHOWN_BEFORE_A_CHANGE = 60, 20
+_ESCAPES = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
 
 def what_differs(node: Node) -> str:
@@ -124,4 +125,5 @@ def _previews(node: Node) -> str:
 
 def _excerpt(text: str, start: int) -> str:
     end = start + _SHOWN_CHARACTERS
-    return "…" * bool(start) + text[start:end] + "…" * (end < len(text))
+    excerpt = text[start:end].translate(_ESCAPES)
+    return "…" * bool(start) + excerpt + "…" * (end < len(text))

@@ -21,6 +21,7 @@ _TRANSLATED = {
     "within",
     "worker",
     "repeats",
+    "undisturbed",
 }
 
 
@@ -95,7 +96,8 @@ class Assembly:
 def _excuse_what_may_race(rows: list[Any]) -> None:
     """Excuse each pass in a pool that repeats another's inputs, unless its order is fixed.
 
-    It is fixed where one worker alone runs the line, on objects that no other has had a part in.
+    It is fixed where one worker alone runs the line, either while all others wait or on
+    objects that no other has had a part in.
     """
     from_pools = [row for row in rows if row.get("stream") == POOL]
     workers = defaultdict(set)
@@ -104,7 +106,8 @@ def _excuse_what_may_race(rows: list[Any]) -> None:
     owners: dict[int, str] = {}  # by the number of each pass whose order is fixed
     for row in sorted(from_pools, key=lambda row: row["time"]):
         is_alone = len(workers[row["site"], row.get("test")]) == 1
-        if is_alone and all(owners.get(number) == row["worker"] for number in row["through"]):
+        owns_its_objects = all(owners.get(number) == row["worker"] for number in row["through"])
+        if is_alone and (owns_its_objects or row.get("undisturbed")):
             owners[row["number"]] = row["worker"]
         elif row.get("repeats"):
             row.setdefault("excuse", ORDER)

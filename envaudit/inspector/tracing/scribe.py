@@ -20,12 +20,13 @@ from .origins import History, Origins, Seen
 from .passes import Bundle, Track
 from .results import has_changed_its_receiver, is_bookkeeping, keep, results_of
 from .sites import Site
+from .threads import Threads
 
 
 class Scribe:
     def __init__(self, log: Log, shows_values: bool) -> None:
         self.log, self.shows_values = log, shows_values
-        self.origins, self.seen = Origins(), Seen()
+        self.origins, self.seen, self.threads = Origins(), Seen(), Threads()
         self.model_calls = 0  # of torch modules that have weights
         self.has_trained = False
         self.last_site: Site | None = None
@@ -76,6 +77,9 @@ class Scribe:
             if site.kind == "return" and not self._is_in_a_pool():
                 return list(filter(None, (*links.sources, *links.through)))
             bundle = self._bundle_of(operation)
+            # A worker process cannot tell what the other processes do meanwhile.
+            if self.threads.ends_undisturbed(operation) and self._stream != POOL:
+                bundle.fields["undisturbed"] = True
             self._add(operation, bundle, links, results, error)
         return [bundle.number]
 

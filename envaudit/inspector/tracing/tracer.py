@@ -21,14 +21,16 @@ from .log import Log
 from .operation import Operation
 from .scribe import Scribe
 from .sites import SITES
+from .threads import Threads
 
 V = TypeVar("V")
 _MOST_RETURNS = 32
 
 
 class _Thread(threading.local):
-    def __init__(self) -> None:
+    def __init__(self, threads: Threads) -> None:
         self.stack: list[Operation] = []
+        threads.join(self.stack)
         self.is_busy = False  # reading a value has led into the user's code, such as a `__del__`
         self.loops: dict[str, Operation] = {}  # the start of each loop, by its site
         self.returns: list[int] = []  # that no operation has taken, as for a loop's next item
@@ -42,7 +44,7 @@ class Tracer:
         self.is_on = True
         self.is_past_the_first_step = False
         self.hear_of_argument: Callable[[Callee, Any], None] | None = None  # of a library's call
-        self._thread = _Thread()
+        self._thread = _Thread(self.scribe.threads)
 
     def start(self) -> None:
         vars(builtins)[TRACER] = self
