@@ -15,6 +15,7 @@ CACHE = Path(os.environ.get("ENVAUDIT_TEST_CACHE", Path.home() / ".cache" / "env
 
 # uv writes no bytecode, so without Python's own cache every run would compile torch anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["MAMBA_COMPILE_PYC"] = "false"  # most of what it would compile is never imported
 if "PIP_FIND_LINKS" in os.environ:
     os.environ.setdefault("UV_FIND_LINKS", os.environ["PIP_FIND_LINKS"])
 
@@ -42,6 +43,8 @@ class Environment:
             uv("venv", "--python", self.interpreter(), folder)
         if self.pip:
             uv("pip", "install", "--python", python_in(folder), *self.pip.split())
+        if not self.conda:
+            share_bytecode(site_packages(folder))
         return folder
 
     def interpreter(self) -> Path | str:
@@ -62,6 +65,19 @@ def built_once(environment) -> Path:
             environment.create(folder)
             (folder / ".built").touch()
     return folder
+
+
+def share_bytecode(site: Path) -> None:
+    """Have all environments with the same wheel use one `__pycache__`, so it is compiled once.
+
+    uv links the same files into each. Python checks the bytecode against its source in any case.
+    """
+    for folder, _, names in os.walk(site):
+        sources = [Path(folder, name) for name in sorted(names) if name.endswith(".py")]
+        if sources and Path(folder) != site and os.name == "posix":
+            shared = CACHE / "bytecode" / str(sources[0].stat().st_ino)
+            shared.mkdir(parents=True, exist_ok=True)
+            Path(folder, "__pycache__").symlink_to(shared)
 
 
 def python_in(folder: Path) -> Path:

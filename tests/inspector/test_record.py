@@ -39,6 +39,7 @@ if __name__ == "__main__":
     optimizer = torch.optim.Adam(model.parameters(), lr=0.1 if STORY == "rate" else 0.001)
     start = os.environ.get("START")
     workers = {"num_workers": 2, "multiprocessing_context": start} if start else {}
+    if start == "spawn": workers["persistent_workers"] = True  # each would import torch again
     loader = torch.utils.data.DataLoader(Images(), 4, **workers)
     for step, (x, y, _) in enumerate(batch for _ in range(3) for batch in loader):
         if STORY == "draws" and step == 1: torch.rand(1)
