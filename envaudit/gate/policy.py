@@ -1,5 +1,8 @@
 """envaudit.yaml: what the gate lets through. It is read strictly, so no misspelt rule is lost."""
 
+# Most checks have no policy to read.
+__lazy_modules__ = ["difflib", "envaudit.gate.plain_yaml", "packaging.specifiers"]
+
 import datetime
 import re
 from collections.abc import Collection

@@ -19,6 +19,7 @@ from typing import Iterator, NamedTuple
 
 from ...common.names import normalise
 from ...common.privacy import encodable
+from ..plan import lanes
 from . import conda
 from .cuda_wheels import WHEEL
 from .distributions import Distribution, find_all
@@ -49,7 +50,10 @@ class Recorded(NamedTuple):
     @property
     def name(self) -> str:
         """Its path from site-packages or, outside that, from the top of the environment."""
-        return re.sub(r"^(?:\.\./)+", "", self.path.rpartition("site-packages/")[2])
+        name = self.path.rpartition("site-packages/")[2]
+        while name.startswith("../"):
+            name = name[3:]
+        return name
 
     @property
     def is_outside(self) -> bool:
@@ -72,7 +76,8 @@ def files() -> dict[str, dict[str, object]]:
     for name in filter(WHEEL.fullmatch, recorded):
         of_nvidia.update((file.location, file.sha256) for file in recorded[name])
     verify = partial(_verify, installed=installed, of_nvidia=of_nvidia)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    # The probes run meanwhile, and threads that share a core mostly wait for each other.
+    with ThreadPoolExecutor(max(1, lanes() - 1)) as pool:
         return dict(zip(recorded, pool.map(verify, recorded.values())))
 
 
@@ -81,17 +86,7 @@ def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
     sites = [*getattr(site, "getsitepackages", list)(), site.getusersitepackages()]
     has_a_prefix = distribution.folder in map(os.path.realpath, sites)
     commands = set(_COMMAND.findall(distribution.read("entry_points.txt")))
-    for path, recorded, _ in (
-        row for row in csv.reader(distribution.read("RECORD").splitlines()) if len(row) == 3
-    ):
-        match = _RECORDED_HASH.fullmatch(recorded)
-        if not match or not _matters(path) or path.startswith("bin/"):
-            continue
-        sha256 = (
-            bytes.fromhex(match["hex"])
-            if match["hex"]
-            else urlsafe_b64decode(match["base64"] + "=")
-        )
+    for path, sha256 in _recorded_hashes(distribution):
         file = Recorded(os.path.join(distribution.folder, path), sha256, sha256, path)
         if not file.is_outside:
             yield file
@@ -100,6 +95,18 @@ def _wheel_files(distribution: Distribution) -> Iterator[Recorded]:
         is_spare = _MAY_BE_STRIPPED.search(file.name) or file.name.lower().startswith("include/")
         if has_a_prefix and not is_spare and not _is_script(file, commands):
             yield file
+
+
+def _recorded_hashes(distribution: Distribution) -> Iterator[tuple[str, bytes]]:
+    """Yield the path and hash of each file that matters in a wheel's RECORD."""
+    for row in csv.reader(distribution.read("RECORD").splitlines()):
+        if len(row) != 3 or not _matters(row[0]) or row[0].startswith("bin/"):
+            continue
+        match = _RECORDED_HASH.fullmatch(row[1])
+        if match and match["hex"]:
+            yield row[0], bytes.fromhex(match["hex"])
+        elif match:
+            yield row[0], urlsafe_b64decode(match["base64"] + "=")
 
 
 def _is_script(file: Recorded, commands: set[str]) -> bool:
