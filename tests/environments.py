@@ -43,7 +43,7 @@ class Environment:
             uv("venv", "--python", self.interpreter(), folder)
         if self.pip:
             uv("pip", "install", "--python", python_in(folder), *self.pip.split())
-        if not self.conda:
+        if not self.conda and os.name == "posix":
             share_bytecode(site_packages(folder))
         return folder
 
@@ -72,9 +72,9 @@ def share_bytecode(site: Path) -> None:
 
     uv links the same files into each. Python checks the bytecode against its source in any case.
     """
-    for folder, _, names in os.walk(site):
+    for folder, folders, names in os.walk(site):
         sources = [Path(folder, name) for name in sorted(names) if name.endswith(".py")]
-        if sources and Path(folder) != site and os.name == "posix":
+        if sources and Path(folder) != site and "__pycache__" not in folders:
             shared = CACHE / "bytecode" / str(sources[0].stat().st_ino)
             shared.mkdir(parents=True, exist_ok=True)
             Path(folder, "__pycache__").symlink_to(shared)
