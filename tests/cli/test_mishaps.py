@@ -39,6 +39,7 @@ def test_a_kill_at_any_moment_leaves_the_old_file_and_no_process(tmp_path, how, 
 
 INTERRUPTED_IMPORT = """
 import signal, sys, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
 class Dropped:
     def __del__(self): signal.raise_signal(signal.SIGINT)
 def in_a_finaliser():
