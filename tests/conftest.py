@@ -12,8 +12,6 @@ from filelock import FileLock
 from .command import STAND_INS, envaudit
 from .environments import Unavailable
 
-FIRST = ("tests/pins", "tests/report", "tests/test_", "tests/tracing")
-
 # Tests share the cores. If idle threads spin, two runs of torch side by side take 30 times as long.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
@@ -34,14 +32,8 @@ pytest_runtest_setup = pytest_runtest_call  # a fixture may be what needs it
 
 
 def pytest_collection_modifyitems(items):
-    """In case time runs out, put first what tells the most for its time, and the slow last."""
-
-    def turn(item):
-        if item.get_closest_marker("slow"):
-            return 2
-        return 0 if item.get_closest_marker("logic") or item.nodeid.startswith(FIRST) else 1
-
-    items.sort(key=turn)
+    """Put the slow tests last, in case time runs out."""
+    items.sort(key=lambda item: bool(item.get_closest_marker("slow")))
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "0 3 * * 1"
 permissions:
   contents: read
 jobs:
@@ -18,7 +20,7 @@ jobs:
           micromamba-binary-path: /home/runner/.local/bin/micromamba
       - name: Make room for the test environments
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/ghc
-      - run: bash .ci/run
+      - run: bash .ci/run ${{ github.event_name == 'schedule' && '--all' || '' }}
   other-systems:
     strategy:
       fail-fast: false

@@ -34,6 +34,7 @@ from tests.environments import (
     python_in,
     uv,
 )
+from tests.marks import slow
 
 OLDER = Environment("numpy==1.26.4 pillow==9.5.0 imageio==2.27.0")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="starts Linux servers")
@@ -402,7 +403,9 @@ def by_hand(words, *ranks):
 
 
 @on_linux
-@pytest.mark.parametrize("when", [["before"], ["after"], ["before", "after"]], ids=" and ".join)
+@pytest.mark.parametrize(
+    "when", [["after"], slow(["before"]), slow(["before", "after"])], ids=" and ".join
+)
 def test_a_job_goes_on_training_whenever_it_checks(when):
     words = [write("job.py", ANY_ORDER), *when]
     outputs = by_hand(words, *({"RANK": rank, "WORLD_SIZE": "2"} for rank in "01"))
@@ -412,6 +415,7 @@ def test_a_job_goes_on_training_whenever_it_checks(when):
         assert output.count("2.0") >= 2 and not status, output
 
 
+@pytest.mark.slow
 @on_linux
 @pytest.mark.parametrize(
     ("binding", "is_measured"), [({}, False), ({"SLURM_GPUS_PER_TASK": "1"}, True)]
@@ -454,6 +458,7 @@ def test_a_distributed_job_names_a_node_that_died(captured):
     assert status and "rank 1: rank 1: not measured" in output
 
 
+@pytest.mark.slow
 @on_linux
 def test_under_torchrun_each_node_writes_its_own_file(odd_packages):
     command = [

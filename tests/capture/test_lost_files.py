@@ -214,6 +214,7 @@ def test_two_runs_at_once_put_back_the_true_original_and_take_two_names(tmp_path
     ]
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_file_that_another_program_is_writing_is_left_to_it(tmp_path):
     script = write("train.py", "import torch\nopen('shared.log', 'w').close()" + STEPS)

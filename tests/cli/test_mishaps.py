@@ -77,6 +77,7 @@ def test_a_recorded_script_ends_with_envaudit(tmp_path, how):
     assert Path("out.json").exists() == (how != signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_a_terminated_bisection_leaves_no_trial_and_no_overlay(captured, tmp_path):
     pair = captured(OLD_IMAGEIO), captured(NEW_IMAGEIO)
     command = [

@@ -192,6 +192,7 @@ def test_a_warm_up_does_not_use_up_the_steps(calls):
     assert first["call"] == "the settings of Adam"
 
 
+@pytest.mark.slow
 def test_a_failure_of_the_recorder_is_told_and_passes_nothing():
     script = TRAINING + "    model, x = made()\n    torch.vmap(model)(x)"
     result = report("diff", *recorded_twice(script), status=3)
@@ -249,6 +250,7 @@ def test_such_a_library_passes_once_it_is_run_or_shown_to_be_unused():
     report("diff", "r1.33.0.json", "r1.34.0.json", status=0)
 
 
+@pytest.mark.slow
 def test_what_a_probed_library_merely_depends_on_passes(captured):
     """This scikit-image needs PyWavelets, which needs numpy."""
     pins = "numpy==1.24.4 scipy==1.10.1 scikit-image==0.20.0 pywavelets=="

@@ -14,6 +14,7 @@ from tests.environments import (
     PIP_TORCH,
     Environment,
 )
+from tests.marks import slow
 
 ONE_BIT = "imageio.imread.1bit_grey_png"
 HARMLESS = [
@@ -65,6 +66,7 @@ def test_major_upgrades_read_as_a_few_causes_with_the_worst_first(captured):
     )
 
 
+@pytest.mark.slow
 def test_a_change_that_imageio_only_passes_on_is_blamed_on_pillow(captured):
     old, new = (
         Environment(f"numpy==1.19.5 {pins}", python="3.8")
@@ -76,14 +78,17 @@ def test_a_change_that_imageio_only_passes_on_is_blamed_on_pillow(captured):
     assert suspects(drift)[0] == "pillow"
 
 
-@pytest.mark.parametrize("depth", [(), ("--deep",)])
+@pytest.mark.parametrize("depth", [(), slow(("--deep",))])
 def test_two_snapshots_of_one_environment_are_identical(captured, depth):
     result = report("diff", captured(BASE, *depth), captured(BASE, *depth, AGAIN="1"), status=0)
     assert result["verdict"] == "identical"
     assert result["counts"]["identical"] > 1000
 
 
-@pytest.mark.parametrize("variables", HARMLESS, ids=lambda variables: next(iter(variables)))
+ALL_AT_ONCE = {name: value for each in reversed(HARMLESS) for name, value in each.items()}
+
+
+@pytest.mark.parametrize("variables", [ALL_AT_ONCE, *map(slow, HARMLESS)], ids=" ".join)
 def test_harmless_settings_raise_no_alarm(captured, variables):
     result = report(
         "diff", captured(BASE, "--deep"), captured(BASE, "--deep", **variables), status=0
@@ -94,10 +99,7 @@ def test_harmless_settings_raise_no_alarm(captured, variables):
 
 @pytest.mark.slow
 def test_the_whole_data_stack_raises_no_alarm_under_other_kernels(captured):
-    variables = {name: value for each in HARMLESS for name, value in each.items()} | {
-        "OPENCV_CPU_DISABLE": "AVX2,AVX512-SKX",
-        "JSIMD_FORCENONE": "1",
-    }
+    variables = ALL_AT_ONCE | {"OPENCV_CPU_DISABLE": "AVX2,AVX512-SKX", "JSIMD_FORCENONE": "1"}
     result = report(
         "diff",
         captured(DATA_STACK, "--deep"),

@@ -10,6 +10,7 @@ import pytest
 from tests.command import EXAMPLES, envaudit, findings, read, report, suspects, write
 from tests.emulated import Arm, Windows
 from tests.environments import BASE, IMAGES
+from tests.marks import slow
 
 # Every kind of result that is left to the platform, and a sample of the rest.
 GLOBS = """
@@ -27,8 +28,8 @@ def advice_in(text):
 @pytest.mark.parametrize(
     ("machine", "difference", "remedy"),
     [
-        (Arm(), "ties come in another order", "stable sort"),
-        (Windows(), "ties come in another order", "explicit dtype"),
+        slow(Arm(), "ties come in another order", "stable sort"),
+        slow(Windows(), "ties come in another order", "explicit dtype"),
         (Windows(OLD_NUMPY), "int64 → int32", "explicit dtype"),
     ],
     ids=["Arm", "Windows", "Windows with numpy 1"],
@@ -45,6 +46,7 @@ def test_a_healthy_platform_passes_calmly(captured, machine, difference, remedy)
     report("doctor", pair[1], status=0)
 
 
+@pytest.mark.slow
 def test_one_lock_passes_on_x86_and_on_arm():
     arm = Arm(OLD_NUMPY)
     targets = [("--python", machine.build()) for machine in (arm.natively(), arm)]

@@ -21,6 +21,7 @@ from tests.environments import (
     site_packages,
     uv,
 )
+from tests.marks import slow
 
 FEW = ("--only", "torch.precision.*", "--only", "numpy.linalg.*")
 on_linux = pytest.mark.skipif(
@@ -43,7 +44,7 @@ def diagnosed(folder, *options, status=1, **variables):
 
 
 @pytest.mark.parametrize(
-    "environment", [BASE, CONDA_MKL, CONDA_OPENBLAS], ids=["pip", "mkl", "openblas"]
+    "environment", [BASE, CONDA_MKL, slow(CONDA_OPENBLAS)], ids=["pip", "mkl", "openblas"]
 )
 def test_healthy_environments_pass_without_a_warning(captured, environment):
     assert (

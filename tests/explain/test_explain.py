@@ -31,6 +31,7 @@ def test_a_script_reproduces_the_drift_without_envaudit():
     assert "255" in old and "True" in new
 
 
+@pytest.mark.slow
 def test_the_script_of_every_kind_of_probe_runs(captured):
     results, probes = read(captured(DATA_STACK, "--deep"))["results"]["cpu"], catalogue()
     assert results.keys() <= probes.keys()

@@ -83,6 +83,7 @@ AS_SAVED = {
 }
 
 
+@pytest.mark.slow
 def test_real_collect_env_and_conda_lists_agree_with_the_snapshot(captured):
     folder = CONDA_MKL.build()
     commands = [

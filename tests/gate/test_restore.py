@@ -52,6 +52,7 @@ def test_uv_accepts_the_pylock_and_pip_the_requirements(captured, tmp_path):
     report("check", "--python", "by-pip", status=0)
 
 
+@pytest.mark.slow
 def test_a_local_build_label_is_kept(captured):
     lock = captured(PIP_TORCH, command="lock")
     assert (
@@ -60,6 +61,7 @@ def test_a_local_build_label_is_kept(captured):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="micromamba runs pip through a shell")
 def test_micromamba_accepts_the_conda_export(captured, tmp_path):
     shutil.copy(captured(MIXED, command="lock"), "envaudit.lock")
@@ -161,6 +163,7 @@ def test_an_environment_is_not_replaced_by_an_incomplete_one(own_wheels):
     assert works("train")
 
 
+@pytest.mark.slow
 def test_restores_into_one_folder_take_turns(own_wheels):
     envaudit("restore", *own_wheels, "train", status=0)
     running = [subprocess.Popen([COMMAND, "restore", *own_wheels, "train"]) for _ in range(4)]

@@ -125,6 +125,7 @@ def test_a_real_device_is_healthy_repeatable_and_agrees_with_the_cpu(kind):
     report("diff", write("cpu.json", cpu_only), "first.json", status=0)
 
 
+@pytest.mark.slow
 def test_one_command_measures_a_devices_noise(tmp_path):
     only = ("--only=torch.model.mlp", "--only=torch.usual", "--only=torch.precision")
     command = [sys.executable, "-m", "fingerprints.device", "--python", BASE.build(), *only]

@@ -37,6 +37,7 @@ def test_gpus_are_measured_side_by_side():
     assert sorted(opened.values()) == sorted([*([gpu] for gpu in gpus), gpus])
 
 
+@pytest.mark.slow
 def test_a_failure_waits_for_its_own_gpu_and_the_cpu_opens_none():
     only = ("--deep", "--only=torch.model.mlp", "--only=torch.optim.optimizer.adam")
     _, log = logged(*only, STAND_IN_GPUS="2", STAND_IN_MODEL="T4")

@@ -57,12 +57,14 @@ def test_the_usual_kernels_are_probed_with_deterministic_mode_off(deep):
         assert ("deterministic=False)" in script) == is_usual
 
 
+@pytest.mark.slow
 def test_it_passes_its_own_lock(deep):
     envaudit("lock", deep, status=0)
     result = report("check", "--python", BASE.build(), env=LAZY, status=0)
     assert result["counts"]["identical"] > 3500
 
 
+@pytest.mark.slow
 def test_a_recording_agrees_with_the_cpus():
     write("train.py", TRAINING)
     for device, variables in (("mps", LAZY), ("cpu", {})):

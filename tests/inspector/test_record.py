@@ -250,6 +250,7 @@ def test_the_oldest_python_and_torch_record_too():
     assert first["call"] == "the settings of Adam"
 
 
+@pytest.mark.slow
 def test_a_renamed_module_is_matched_by_its_values():
     script = """
 import os, torch

@@ -162,6 +162,7 @@ def test_old_and_new_pythons(version):
     ]
 
 
+@pytest.mark.slow
 def test_a_python_that_is_too_old_is_refused():
     old = Environment(conda="python", python="3.6").build()
     assert "needs Python 3.7" in envaudit("snapshot", "--python", old, status=2).stderr
