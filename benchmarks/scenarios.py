@@ -68,7 +68,7 @@ def trying(script, by_api=False):
 
 
 def bisection():
-    """The peer runs as many trials, each in an environment that uv makes from its warm cache."""
+    """The peer runs as many trials, each in a new environment from uv's cache, with bytecode."""
     script = shutil.copy(ROOT / "examples" / "few_shot.py", ".")
     for name, environment in (("good", OLD_IMAGEIO), ("bad", NEW_IMAGEIO)):
         run(
