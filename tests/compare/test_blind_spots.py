@@ -74,14 +74,14 @@ def test_no_change_of_a_16_bit_number_slips_through():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("value", ["99.0", "np.nan"])
 @pytest.mark.parametrize(
-    ("shape", "place", "reading", "value"),
+    ("shape", "place", "reading"),
     [
-        ((5, 30), (2, 29), "csv(x)", "99.0"),
-        ((5, 300), (2, 299), "csv(x)", "np.nan"),
-        ((3000, 2), (2999, 1), "csv(x)", "99.0"),
-        (5_000_000, -1, "np.save('x', x); np.load('x.npy')", "99.0"),
-        (5_000_000, -1, "np.save('x', x); np.load('x.npy')", "np.nan"),
+        ((5, 30), (2, 29), "csv(x)"),
+        ((5, 300), (2, 299), "csv(x)"),
+        ((3000, 2), (2999, 1), "csv(x)"),
+        (5_000_000, -1, "np.save('x', x); np.load('x.npy')"),
     ],
 )
 def test_the_far_end_of_what_is_read_counts(shape, place, reading, value):

@@ -85,7 +85,8 @@ def test_two_snapshots_of_one_environment_are_identical(captured, depth):
     assert result["counts"]["identical"] > 1000
 
 
-ALL_AT_ONCE = {name: value for each in reversed(HARMLESS) for name, value in each.items()}
+ALL_AT_ONCE = {name: value for each in HARMLESS for name, value in each.items()}
+ALL_AT_ONCE["ATEN_CPU_CAPABILITY"] = "default"  # of its two values, the further from any machine
 
 
 @pytest.mark.parametrize("variables", [ALL_AT_ONCE, *map(slow, HARMLESS)], ids=" ".join)

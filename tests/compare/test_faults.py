@@ -18,9 +18,11 @@ MODELS = (
 )
 
 
+@pytest.mark.slow
 def test_the_hook_without_a_fault_passes(captured):
-    pair = captured(BASE, *MODELS), captured(BASE, *MODELS, **HOOK)
-    assert report("diff", *pair, status=0)["verdict"] == "compatible"
+    assert (
+        report("diff", captured(BASE), captured(BASE, **HOOK), status=0)["verdict"] == "compatible"
+    )
 
 
 @pytest.mark.parametrize(

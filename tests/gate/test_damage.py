@@ -246,8 +246,8 @@ def test_the_users_unrepeatable_probes_are_left_out_and_the_others_still_gate():
 @pytest.mark.slow
 def test_a_wrong_result_that_was_locked_warns_and_a_new_one_fails(captured):
     faulty = {"PYTHONPATH": STAND_INS / "faults", "FAULT": "strided"}
+    assert "wrong-result" in envaudit("lock", "--python", BASE.build(), env=faulty, status=0).stdout
     live = captured(BASE, "--deep", **faulty)
-    assert "wrong-result" in envaudit("lock", live, status=0).stdout
     assert findings(report("check", live, status=0), code="wrong-result", severity="warning")
     assert {code for code, _ in errors(live, "--lock", captured(BASE, command="lock"))} >= {
         "wrong-result"
