@@ -40,7 +40,9 @@ def _groups(length: int) -> list[list[int]]:
     draws = shake_128(b"projections").digest(ROUNDS * length).translate(_GROUP_OF_DRAW)
     groups = []
     for round_ in range(ROUNDS):
-        own = draws[round_::ROUNDS]
-        positions = iter(sorted(range(length), key=own.__getitem__))
-        groups += [list(islice(positions, own.count(group))) for group in range(2 * BUCKETS)]
+        group_of = draws[round_::ROUNDS]  # by position
+        # Sorting and cutting is faster than a loop over positions, and keeps each group in order.
+        positions = iter(sorted(range(length), key=group_of.__getitem__))
+        for group in range(2 * BUCKETS):
+            groups.append(list(islice(positions, group_of.count(group))))
     return groups

@@ -7,6 +7,7 @@ from threading import get_ident, main_thread
 
 from .operation import Operation
 
+# Calls that only start a thread or wait for one, and so change nothing that it works on.
 _WAITING = re.compile(r"time\.sleep|(.* )?(threading\.Thread|concurrent)\b.*")
 
 
@@ -15,7 +16,7 @@ class Threads:
         self._stacks: dict[int, list[Operation]] = {}  # what each thread is in the middle of
         self._undisturbed: set[int] = set()
 
-    def join(self, stack: list[Operation]) -> None:
+    def register(self, stack: list[Operation]) -> None:
         """Hear of the calling thread, before its first operation."""
         self._stacks[get_ident()] = stack
         if get_ident() != main_thread().ident:
@@ -27,7 +28,7 @@ class Threads:
             return False
         own = get_ident()
         if _is_work(operation):
-            self._undisturbed &= {own}
+            self._undisturbed &= {own}  # its work disturbs all the others
         if own in self._undisturbed and self._is_another_working(own):
             self._undisturbed.discard(own)
         return own in self._undisturbed

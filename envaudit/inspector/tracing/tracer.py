@@ -30,7 +30,7 @@ _MOST_RETURNS = 32
 class _Thread(threading.local):
     def __init__(self, threads: Threads) -> None:
         self.stack: list[Operation] = []
-        threads.join(self.stack)
+        threads.register(self.stack)
         self.is_busy = False  # reading a value has led into the user's code, such as a `__del__`
         self.loops: dict[str, Operation] = {}  # the start of each loop, by its site
         self.returns: list[int] = []  # that no operation has taken, as for a loop's next item
